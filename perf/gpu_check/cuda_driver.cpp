@@ -23,8 +23,11 @@ void start() {
 #define FIND_FUNCTION(name, symbol, ...) \
   functions.name = reinterpret_cast<decltype(functions.name)>(find_function(library, #symbol));
   BATON_CUDA_REQUIRED_FUNCTIONS(FIND_FUNCTION)
-  ContextHandle context = nullptr;
   CALL(init, 0);
+}
+
+void open_first_gpu() {
+  ContextHandle context = nullptr;
   CALL(get_device, &device, 0);
   CALL(retain_context, &context, device);
   CALL(set_context, context);
@@ -77,7 +80,7 @@ void run(const Region* region) {
 
 }  // namespace
 
-extern "C" const Driver cuda_driver = {start,           describe,        load,
+extern "C" const Driver cuda_driver = {start,           open_first_gpu,  describe, load,
                                        allocate_device, allocate_pinned, run};
 
 }  // namespace baton::cuda

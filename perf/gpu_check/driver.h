@@ -28,8 +28,8 @@ struct Region {
 };
 
 struct Driver {
-  // Opens the first GPU.
   void (*start)(void);
+  void (*open_first_gpu)(void);
   // Prints a line each: the GPU's name, its architecture and the driver's version.
   void (*describe)(void);
   void (*load)(const void* image, size_t bytes);

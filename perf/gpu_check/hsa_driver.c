@@ -58,9 +58,12 @@ static hsa_amd_memory_pool_t find_pool(hsa_agent_t agent, uint32_t flag) {
 }
 
 static void start(void) {
-  enum { QUEUE_PACKETS = 64 };
   library = open_library("libhsa-runtime64.so.1");
   check_status(HSA(hsa_init)(), "hsa_init");
+}
+
+static void open_first_gpu(void) {
+  enum { QUEUE_PACKETS = 64 };
   CALL(hsa_iterate_agents, note_agent, NULL);
   CHECK(cpu.handle != 0 && gpu.handle != 0);
   device_pool = find_pool(gpu, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED);
@@ -169,4 +172,5 @@ static void run(const struct Region* region) {
     continue;
 }
 
-const struct Driver hsa_driver = {start, describe, load, allocate_device, allocate_pinned, run};
+const struct Driver hsa_driver = {start,           open_first_gpu,  describe, load,
+                                  allocate_device, allocate_pinned, run};

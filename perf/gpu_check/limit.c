@@ -2,17 +2,21 @@
 // driver calls. All arrays of a region travel in one copy each way, and nothing is allocated.
 //
 //   perf_limit cuda|amdgpu                                        describes the first GPU
+//   perf_limit cuda|amdgpu idle                                   starts the driver, and sleeps
 //   perf_limit cuda|amdgpu IMAGE pinned|staged LENGTH SCENARIO...
 //
 // With `pinned`, the data lives in pinned memory. With `staged` it lives in ordinary memory, as the
 // OpenMP program's does, and is copied through pinned memory.
 #include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
 
 #include "perf/gpu_check/driver.h"
 #include "perf/harness.h"
 #include "perf/overhead/shapes.h"
 
 static const struct Driver* driver;
+static void* driver_library;
 static int staged;
 
 static void* check_found(void* found) {
@@ -21,7 +25,10 @@ static void* check_found(void* found) {
   exit(1);
 }
 
-void* open_library(const char* name) { return check_found(dlopen(name, RTLD_NOW)); }
+void* open_library(const char* name) {
+  return driver_library = check_found(dlopen(name, RTLD_NOW));
+}
+
 void* find_function(void* library, const char* name) { return check_found(dlsym(library, name)); }
 
 void check_status(int status, const char* function) {
@@ -99,6 +106,12 @@ static void load_image(const char* path) {
   driver->load(image, bytes);
 }
 
+static void print_library_path(void) {
+  struct link_map* loaded = NULL;
+  CHECK(dlinfo(driver_library, RTLD_DI_LINKMAP, &loaded) == 0);
+  puts(loaded->l_name);
+}
+
 int main(int argc, char** argv) {
   static const struct Scenario scenarios[] = {
       {"empty", empty},
@@ -114,13 +127,18 @@ int main(int argc, char** argv) {
   if (argc > 1 && strcmp(argv[1], "amdgpu") == 0) driver = &hsa_driver;
   const char* memory = argc > OWN_ARGUMENTS ? argv[OWN_ARGUMENTS] : "";
   staged = strcmp(memory, "staged") == 0;
-  if (driver == NULL || (argc != 2 && !staged && strcmp(memory, "pinned") != 0)) {
-    fputs("usage: perf_limit cuda|amdgpu [IMAGE pinned|staged LENGTH SCENARIO...]\n", stderr);
+  const int idles = argc == 3 && strcmp(argv[2], "idle") == 0;
+  if (driver == NULL || (argc != 2 && !idles && !staged && strcmp(memory, "pinned") != 0)) {
+    fputs("usage: perf_limit cuda|amdgpu [idle | IMAGE pinned|staged LENGTH SCENARIO...]\n",
+          stderr);
     return 2;
   }
   driver->start();
+  if (idles) return pause();
+  driver->open_first_gpu();
   if (argc == 2) {
     driver->describe();
+    print_library_path();
     return 0;
   }
   load_image(argv[2]);

@@ -1,5 +1,5 @@
 // requires unified_shared_memory: devices use host memory as it is.
-// needs: cases plugins=host,amdgpu env=HSA_XNACK=1
+// needs: cases env=HSA_XNACK=1
 #include "test/programs/cases.h"
 
 #pragma omp requires unified_shared_memory

@@ -57,6 +57,7 @@ record() {
   if [[ -s ${3-} ]]; then
     printf '\n### %s\n\n%s\n' "$2" "$(tail -n 20 "$3" | cut -c 1-400)" >>"$work/details"
   fi
+  write_results
 }
 
 # record_failure STATUS NAME LOG [OUTCOME]

@@ -44,7 +44,8 @@ find_gpu() {
       echo "$plugin: $(<"$work/log")" >>"$work/drivers"
       continue
     fi
-    { read -r name && read -r architecture && read -r driver; } < <(tail -n 3 "$work/log")
+    { read -r name && read -r architecture && read -r driver && read -r driver_library; } \
+      < <(tail -n 4 "$work/log")
     fact GPU "$name, $architecture"
     fact Driver "$driver ($(kernel_driver))"
     if $simulate; then fact Note 'The driver is simulated, so the times mean nothing.'; fi
@@ -55,9 +56,15 @@ find_gpu() {
   return 1
 }
 
+# Without persistence mode, NVIDIA's kernel driver sets the GPU up again for each process that finds
+# it unused, which takes seconds. The process that prevents this has no context and does no work.
+keep_driver_started() {
+  [[ $plugin != cuda ]] || launch "$seconds" "$work/idle.log" "$bundle/bin/perf_limit" cuda idle &
+}
+
 # Sets stock_path, if there is one. Later versions run clang 19's programs under that name.
 find_stock() {
-  local candidate
+  local candidate name
   stock_path=''
   if [[ -z $stock ]] && ! $quick; then
     for candidate in /usr/lib/llvm-{19,2?}/lib "$bundle/lib/stock"; do
@@ -71,6 +78,9 @@ find_stock() {
   stock=$(cd "$stock" && pwd)
   mkdir "$work/stock"
   ln -s "$stock/libomptarget.so" "$work/stock/libomptarget.so.19.1"
+  # Stock opens the driver by its name without a version, which containers often lack.
+  name=${driver_library##*/}
+  ln -s "$driver_library" "$work/stock/${name%%.so*}.so"
   stock_path=$work/stock:$stock
   fact Stock "$(basename "$(readlink -f "$stock/libomptarget.so")")"
 }

@@ -8,7 +8,7 @@ list_runs() {
   local name program_plugins form variables case_name case_variables error
   while read -r name _ program_plugins form variables; do
     [[ $program_plugins == *$plugin* ]] || continue
-    if [[ $variables == *HSA_XNACK=1* && $architecture != *xnack* ]]; then
+    if [[ $plugin == amdgpu && $variables == *HSA_XNACK=1* && $architecture != *xnack* ]]; then
       record skipped "$name (this GPU has no XNACK)"
     elif [[ $form == whole ]]; then
       echo "$name||$variables|"
@@ -61,16 +61,20 @@ run_jit_program() {
 }
 
 run_programs() {
-  local mode share shares modes=(auto)
+  local mode share shares workers modes=(auto)
   shares=$(nproc)
-  ((shares <= 4)) || shares=4
+  ((shares <= 8)) || shares=8
   # The mode changes nothing on NVIDIA GPUs.
   if [[ $plugin == amdgpu ]] && ! $quick; then modes=("${copy_modes[@]}"); fi
   run_jit_program
   list_runs >"$work/runs"
   for mode in "${modes[@]}"; do
     echo "Running $(wc -l <"$work/runs") test cases with BATON_COPY=$mode" >&2
-    for ((share = 0; share < shares; ++share)); do run_share "$mode" $share "$shares" & done
-    wait
+    workers=()
+    for ((share = 0; share < shares; ++share)); do
+      run_share "$mode" $share "$shares" &
+      workers+=($!)
+    done
+    wait "${workers[@]}"
   done
 }
