@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::size_t host_buffer_bytes = 8 * MiB;
 
+// A fill uploads only its first bytes. Then, in each round, the device copies all that is filled so
+// far to the bytes that follow, several times.
+constexpr std::size_t fill_seed_bytes = 64 * KiB;
+constexpr std::size_t fill_copies_per_round = 7;
+
 Result<> copy_through_host(Job& destination, Job& source, const Copy& copy, Job::Costs& costs) {
   std::vector<std::byte> buffer(std::min(copy.size, host_buffer_bytes));
   for (std::size_t done = 0; done < copy.size; done += buffer.size()) {
@@ -67,12 +72,21 @@ Result<CopyCosts> fill_and_wait(TargetDevice* device, void* address, std::byte v
     std::fill_n(byte_address(address), size, value);
     return {};
   }
-  const std::vector<std::byte> pattern(std::min(size, host_buffer_bytes), value);
-  std::vector<Copy> copies;
-  for (std::size_t done = 0; done < size; done += pattern.size())
-    copies.push_back(
-        {byte_address(address) + done, pattern.data(), std::min(pattern.size(), size - done)});
-  return copy_and_wait(device, nullptr, copies);
+  const ConstructLease lease(*device);
+  Job& job = lease->job();
+  const std::vector<std::byte> seed(std::min(size, fill_seed_bytes), value);
+  BATON_TRY(job.upload_and_wait(address, seed.data(), seed.size()));
+  CopyCosts costs{job.costs(), lease->queue_number()};
+  for (std::size_t filled = seed.size(); filled < size;) {
+    const std::size_t source_size = filled;
+    std::vector<Copy> copies;
+    for (; filled < size && copies.size() < fill_copies_per_round; filled += copies.back().size)
+      copies.push_back(
+          {byte_address(address) + filled, address, std::min(source_size, size - filled)});
+    BATON_TRY(job.copy_and_wait(copies, device->context().device()));
+    costs.total += job.costs();
+  }
+  return costs;
 }
 
 }  // namespace baton

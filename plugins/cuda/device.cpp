@@ -104,30 +104,30 @@ void* CudaDevice::find_pinned(const void* host, std::size_t size) {
   return const_cast<void*>(host);
 }
 
+// cuMemcpyPeerAsync works between any two GPUs. Without peer access it goes through host memory.
 Result<bool> CudaDevice::reach(Device& owner, const void* /*address*/) {
   if (&owner == this) return true;
   {
     const std::lock_guard guard(peers_mutex_);
-    if (const auto known = std::ranges::find(peers_, &owner, &Peer::device); known != peers_.end())
-      return known->is_reachable;
+    if (std::ranges::count(known_peers_, &owner) != 0) return true;
   }
-  const bool is_reachable = BATON_TRY(enable_peer(static_cast<CudaDevice&>(owner).context_));
+  BATON_TRY(enable_peer_if_possible(static_cast<CudaDevice&>(owner).context_));
   const std::lock_guard guard(peers_mutex_);
-  peers_.push_back({&owner, is_reachable});
-  return is_reachable;
+  known_peers_.push_back(&owner);
+  return true;
 }
 
-Result<bool> CudaDevice::enable_peer(const Context& peer) {
+Result<> CudaDevice::enable_peer_if_possible(const Context& peer) {
   BATON_TRY(context_.enter());
   const Driver& driver = context_.driver();
   int has_path = 0;
   BATON_TRY(context_.call(driver.can_access_peer, &has_path, gpu_.handle, peer.device()));
-  if (!has_path) return false;
+  if (!has_path) return {};
   const Status status = driver.enable_peer(peer.handle(), 0);
-  if (status == api::error_too_many_peers || status == api::error_peer_unsupported) return false;
-  if (status != api::error_peer_already_enabled)
-    BATON_TRY(context_.check(status, driver.enable_peer.name));
-  return true;
+  if (status == api::error_too_many_peers || status == api::error_peer_unsupported ||
+      status == api::error_peer_already_enabled)
+    return {};
+  return context_.check(status, driver.enable_peer.name);
 }
 
 Result<std::unique_ptr<Module>> CudaDevice::load(Image image) {

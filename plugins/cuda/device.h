@@ -41,13 +41,8 @@ class CudaDevice final : public Device {
   Result<std::unique_ptr<Queue>> create_queue(QueueUse use) override;
 
  private:
-  struct Peer {
-    const Device* device;
-    bool is_reachable;
-  };
-
   Result<> set_limit(int limit, std::string_view what, std::optional<std::uint64_t> bytes);
-  Result<bool> enable_peer(const Context& peer);
+  Result<> enable_peer_if_possible(const Context& peer);
   void forget_lock(const void* host);
 
   const Gpu gpu_;
@@ -55,7 +50,7 @@ class CudaDevice final : public Device {
   OwnLocks& locks_;
 
   std::mutex peers_mutex_;
-  std::vector<Peer> peers_;
+  std::vector<const Device*> known_peers_;
 };
 
 }  // namespace baton::cuda

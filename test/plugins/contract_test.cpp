@@ -280,18 +280,15 @@ TEST_P(Contract, CopiesWithinAndBetweenDevices) {
   rig->run({.uploads = {&within, 1}, .source_device = rig->device.get()});
   EXPECT_EQ(read_words(*rig, second, 4), counting_from(9, 4));
 
-  const bool is_reachable =
-      must(peer->reach(*rig->device, second + 2)) && must(rig->device->reach(*peer, on_peer));
-  // Under some seeds, the simulated NVIDIA GPUs have no path between them.
-  EXPECT_TRUE(is_reachable || (GetParam() == std::string("cuda") && std::getenv("BATON_SIM_SEED")));
-  if (is_reachable) {
-    const Copy there{on_peer, second + 2, 16, Route::device};
-    must(peer_queue->submit({.uploads = {&there, 1}, .source_device = rig->device.get()}));
-    must(peer_queue->wait());
-    const Copy back{first, on_peer, 16, Route::device};
-    rig->run({.uploads = {&back, 1}, .source_device = peer.get()});
-    EXPECT_EQ(read_words(*rig, first, 4), (std::vector<Word>{11, 12, 11, 12}));
-  }
+  // Also under the seeds that give the simulated NVIDIA GPUs no peer access.
+  ASSERT_TRUE(must(peer->reach(*rig->device, second + 2)));
+  ASSERT_TRUE(must(rig->device->reach(*peer, on_peer)));
+  const Copy there{on_peer, second + 2, 16, Route::device};
+  must(peer_queue->submit({.uploads = {&there, 1}, .source_device = rig->device.get()}));
+  must(peer_queue->wait());
+  const Copy back{first, on_peer, 16, Route::device};
+  rig->run({.uploads = {&back, 1}, .source_device = peer.get()});
+  EXPECT_EQ(read_words(*rig, first, 4), (std::vector<Word>{11, 12, 11, 12}));
   peer->release(MemoryKind::device, on_peer, 32);
 }
 

@@ -182,6 +182,18 @@ CASE(memset_fills_exactly_its_bytes) {
   }
 }
 
+CASE(memset_of_many_megabytes) {
+  const size_t count = (40 << 20) / sizeof(int), step = 10007;
+  int* block = omp_target_alloc(count * sizeof(int), DEVICE);
+  CHECK(LATE(omp_target_memset)(block, 1, count * sizeof(int), DEVICE) == block);
+  int wrong = 0;
+#pragma omp target is_device_ptr(block) map(tofrom : wrong)
+  for (size_t i = (count - 1) % step; i < count; i += step)
+    wrong += block[i] != 0x01010101 * ON_DEVICE;
+  CHECK_EQUAL(wrong, 0);
+  omp_target_free(block, DEVICE);
+}
+
 CASE(associated_memory_stays_until_disassociated) {
   int initial[4] = {1, 2, 3, 4}, host[2] = {0};
   int* block = new_device_ints(initial, 4);

@@ -40,7 +40,8 @@ inline constexpr StockFault stock_faults[] = {
      "host_by_its_number llvm_allocation_routines device_identifiers "
      "offload_resumes_after_a_pause"},
     {"it does not know omp_initial_device", "host_by_omp_initial_device"},
-    {"it lacks omp_target_memset", "memset_fills_exactly_its_bytes async_copies_in_order", "16 17"},
+    {"it lacks omp_target_memset",
+     "memset_fills_exactly_its_bytes memset_of_many_megabytes async_copies_in_order", "16 17"},
     {"it lacks asynchronous copies", "memcpy_rect_async", "16"},
     {"llvm_omp_target_lock_mem returns null", "maps_of_pinned_and_locked_memory", "18"},
     {"interop objects report a fixed vendor", "interop_names_the_device", "16 17 18",
