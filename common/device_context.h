@@ -31,6 +31,21 @@ class DeviceContext {
   // Gives all cached memory back to the driver.
   void trim();
 
+  // Calls `attempt`, and if the driver has run out, once more with the caches given back. Besides
+  // allocations, loading code, creating a queue and launching a kernel all take device memory.
+  template <class Attempt>
+  auto retry_after_trim(Attempt attempt) {
+    auto result = attempt();
+    if (result || result.error().kind != ErrorKind::out_of_resources) [[likely]]
+      return result;
+    trim();
+    return attempt();
+  }
+
+  Result<std::unique_ptr<Queue>> create_queue(QueueUse use) {
+    return retry_after_trim([&] { return device_->create_queue(use); });
+  }
+
   // True once the process is so far into exit that the driver may have shut down.
   static bool driver_may_be_gone() { return exit_has_begun_.load(std::memory_order_relaxed); }
 

@@ -77,13 +77,12 @@ Result<> Job::copy_and_wait(std::span<const Copy> copies, Device& source) {
   costs_ = {.waits = 1};
   upload_plan_.copies.assign(copies.begin(), copies.end());
   for (Copy& copy : upload_plan_.copies) copy.route = Route::device;
-  BATON_TRY(
-      ended_if_failed(queue_->submit({.uploads = upload_plan_.copies, .source_device = &source})));
+  BATON_TRY(ended_if_failed(submit({.uploads = upload_plan_.copies, .source_device = &source})));
   return ended_if_failed(queue_->wait());
 }
 
 [[gnu::noinline]] Result<> Job::create_queue() {
-  queue_ = BATON_TRY(context_.device().create_queue(QueueUse::batches));
+  queue_ = BATON_TRY(context_.create_queue(QueueUse::batches));
   runs_on_caller_ = context_.info().runs_in_submit;
   return {};
 }
@@ -125,9 +124,13 @@ Result<> Job::submit_next_batch() {
   }
   for (const auto phase : {batch.uploads, batch.downloads})
     costs_.waits += std::ranges::count(phase, Route::pageable, &Copy::route);
-  BATON_TRY(queue_->submit(batch));
+  BATON_TRY(submit(batch));
   if (batch.launch) launch.kernel = nullptr;
   return {};
+}
+
+Result<> Job::submit(const Batch& batch) {
+  return context_.retry_after_trim([&] { return queue_->submit(batch); });
 }
 
 Result<> Job::retire_batch() {

@@ -88,6 +88,7 @@ class Job {
   Result<> create_queue();
   Result<> start_in_background();
   Result<> submit_next_batch();
+  Result<> submit(const Batch& batch);
   Result<> retire_batch();
   Result<> ended_if_failed(Result<> result);
   std::size_t kernel_copy_bytes(Direction direction) const;

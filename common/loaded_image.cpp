@@ -58,6 +58,10 @@ void* device_number_function(std::size_t number, std::integer_sequence<int, numb
   return reinterpret_cast<void*>(functions[number]);
 }
 
+Result<std::unique_ptr<Module>> load_module(DeviceContext& context, Image code) {
+  return context.retry_after_trim([&] { return context.device().load(code); });
+}
+
 // Adds to the image's description where its code came from.
 Result<std::unique_ptr<Module>> compile_and_load(DeviceContext& context, const OffloadImage& image,
                                                  std::string& description) {
@@ -67,7 +71,7 @@ Result<std::unique_ptr<Module>> compile_and_load(DeviceContext& context, const O
                                  ? "compiled just now and not cached"
                                  : "compiled as cache entry " + compiled.entry_path;
   description += ", " + origin;
-  auto module = context.device().load(std::as_bytes(std::span(compiled.code)));
+  auto module = load_module(context, std::as_bytes(std::span(compiled.code)));
   if (!module) module.error().message += fmt::format(" (the code was {})", origin);
   return module;
 }
@@ -96,7 +100,7 @@ Result<std::unique_ptr<LoadedImage>> LoadedImage::load_and_wait(DeviceContext& c
       fmt::format("the {} image of {} bytes", image.kind(), image.code.size());
   if (!placement.owner.empty()) description += " in " + placement.owner;
   auto module = BATON_TRY(image.is_bitcode() ? compile_and_load(context, image, description)
-                                             : context.device().load(image.code));
+                                             : load_module(context, image.code));
   std::unique_ptr<LoadedImage> loaded(
       new LoadedImage(context, std::move(module), image, std::move(description)));
   if (context.info().vendor != Vendor::cpu) {
@@ -112,7 +116,7 @@ Result<std::unique_ptr<LoadedImage>> LoadedImage::load_and_wait(DeviceContext& c
 }
 
 Result<> LoadedImage::write_device_environment(const Placement& placement) {
-  const auto target = BATON_TRY(module_->find_global("__omp_rtl_device_environment"));
+  const auto target = BATON_TRY(find_global("__omp_rtl_device_environment"));
   if (!target) return {};
   const DeviceInfo& info = context_.info();
   const DeviceEnvironment environment{
@@ -146,7 +150,7 @@ Result<std::byte*> LoadedImage::write_indirect_table(std::span<const IndirectFun
 // On AMD, the device runtime's malloc cuts from a block that the host provides.
 Result<> LoadedImage::provide_heap() {
   if (context_.info().vendor != Vendor::amd) return {};
-  const auto pool = BATON_TRY(module_->find_global("__omp_rtl_device_memory_pool"));
+  const auto pool = BATON_TRY(find_global("__omp_rtl_device_memory_pool"));
   if (!pool) return {};
 
   const auto chosen = context_.settings().device.heap_bytes;
@@ -169,18 +173,15 @@ Result<> LoadedImage::provide_heap() {
 
 // These blocks live as long as the image, and would only distort the cache's idea of peak use.
 Result<std::byte*> LoadedImage::allocate(std::size_t size) {
-  auto address = context_.device().allocate(MemoryKind::device, size);
-  if (!address && address.error().kind == ErrorKind::out_of_resources) {
-    context_.trim();
-    address = context_.device().allocate(MemoryKind::device, size);
-  }
-  allocations_.emplace_back(BATON_TRY(std::move(address)), size);
+  const auto attempt = [&] { return context_.device().allocate(MemoryKind::device, size); };
+  allocations_.emplace_back(BATON_TRY(context_.retry_after_trim(attempt)), size);
   return static_cast<std::byte*>(allocations_.back().first);
 }
 
 Result<const KernelPlan*> LoadedImage::wait_for_kernel(const std::string& name) {
   if (const auto found = kernels_.find(name); found != kernels_.end()) return &found->second;
-  KernelPlan plan{name, BATON_TRY(module_->find_kernel(name))};
+  const auto find = [&] { return module_->find_kernel(name); };
+  KernelPlan plan{name, BATON_TRY(context_.retry_after_trim(find))};
   if (!plan.kernel) return fail("kernel {} is missing from {}", name, description_);
   plan.traits.hardware = plan.kernel->info;
   if (context_.info().vendor != Vendor::cpu) BATON_TRY(read_traits(plan));
@@ -191,7 +192,7 @@ Result<const KernelPlan*> LoadedImage::wait_for_kernel(const std::string& name) 
 // Read from the device, since not every kind of image can be read as a file.
 Result<> LoadedImage::read_traits(KernelPlan& plan) {
   KernelConfiguration configuration{};
-  if (const auto source = BATON_TRY(module_->find_global(plan.name + "_kernel_environment"))) {
+  if (const auto source = BATON_TRY(find_global(plan.name + "_kernel_environment"))) {
     plan.has_clang23_environment = source->size == clang23_kernel_environment_bytes;
     if (source->size != kernel_environment_bytes && !plan.has_clang23_environment)
       return fail(
@@ -199,7 +200,7 @@ Result<> LoadedImage::read_traits(KernelPlan& plan) {
           "know",
           plan.name, source->size);
     BATON_TRY(job_.download_and_wait(&configuration, source->address, sizeof configuration));
-  } else if (const auto mode = BATON_TRY(module_->find_global(plan.name + "_exec_mode"))) {
+  } else if (const auto mode = BATON_TRY(find_global(plan.name + "_exec_mode"))) {
     BATON_TRY(job_.download_and_wait(&configuration.mode, mode->address, 1));
   }
 
@@ -216,8 +217,13 @@ Result<> LoadedImage::read_traits(KernelPlan& plan) {
   return {};
 }
 
+// A driver may put an image's variables on the device only when the first is looked up.
+Result<std::optional<Global>> LoadedImage::find_global(const std::string& name) {
+  return context_.retry_after_trim([&] { return module_->find_global(name); });
+}
+
 Result<Global> LoadedImage::global(const std::string& name) {
-  const auto found = BATON_TRY(module_->find_global(name));
+  const auto found = BATON_TRY(find_global(name));
   if (!found) return fail("variable {} is missing from {}", name, description_);
   return *found;
 }

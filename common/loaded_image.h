@@ -57,6 +57,7 @@ class LoadedImage {
   Result<> write_device_environment(const Placement& placement);
   Result<std::byte*> write_indirect_table(std::span<const IndirectFunction> functions);
   Result<> provide_heap();
+  Result<std::optional<Global>> find_global(const std::string& name);
   Result<> read_traits(KernelPlan& plan);
   Result<std::byte*> allocate(std::size_t size);
 

@@ -37,7 +37,7 @@ Result<void*> Interop::pointer(Property property) {
   if (property == Property::device_context) return native.native_handles().context;
   if (property != Property::targetsync) return nullptr;
   const std::lock_guard lock(mutex_);
-  if (!queue_) queue_ = BATON_TRY(native.create_queue(QueueUse::interop));
+  if (!queue_) queue_ = BATON_TRY(device_.context().create_queue(QueueUse::interop));
   return queue_->native_handle();
 }
 

@@ -11,7 +11,7 @@ namespace baton {
 
 enum class ErrorKind {
   other,
-  out_of_resources,  // Memory, signals or queues ran out and nothing was started: a retry is safe.
+  out_of_resources,  // Memory, signals or queues ran out. Nothing is running, and a retry is safe.
   driver_gone,       // The driver has shut down, as it may while the process exits.
 };
 

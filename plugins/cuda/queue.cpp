@@ -6,7 +6,6 @@
 namespace baton::cuda {
 namespace {
 
-// Once part of a batch has started, no failure may claim that a retry is safe.
 Result<> without_retry(Result<> result) {
   if (!result && result.error().kind == ErrorKind::out_of_resources) [[unlikely]]
     result.error().kind = ErrorKind::other;
@@ -44,8 +43,9 @@ Result<> CudaQueue::submit(const Batch& batch) {
   is_in_flight_ = result || started_.uploads != 0 || started_.kernel || started_.downloads != 0;
   if (!result && is_in_flight_) [[unlikely]] {
     // The caller will take the batch's memory back, so let the part that started finish.
-    static_cast<void>(wait());
-    return without_retry(std::move(result));
+    // Uploads that have finished can be repeated; a kernel or a download cannot.
+    if (!wait() || started_.kernel || started_.downloads != 0)
+      return without_retry(std::move(result));
   }
   return result;
 }

@@ -53,12 +53,8 @@ Result<void*> StockDevice::allocate(std::size_t size, AllocationKind kind) {
   // mapped struct may be over-aligned.
   const std::size_t aligned_size = std::max(size, allocation_alignment);
   const std::uint64_t releases = releases_.load();
-  auto allocated = memory.allocate(aligned_size);
-  if (!allocated && allocated.error().kind == ErrorKind::out_of_resources) {
-    context_->trim();
-    allocated = memory.allocate(aligned_size);
-  }
-  const BlockCache::Block block = BATON_TRY(std::move(allocated));
+  const BlockCache::Block block =
+      BATON_TRY(context_->retry_after_trim([&] { return memory.allocate(aligned_size); }));
   latest_allocation = {this, block.address, size, block.chunk->block_size, releases};
   return block.address;
 }
@@ -91,7 +87,7 @@ Result<bool> StockDevice::copy_and_wait(StockDevice& source, const Copy& copy) {
 Result<InteropQueue*> StockDevice::interop_queue() {
   const std::lock_guard lock(mutex_);
   if (!interop_queue_) {
-    interop_queue_ = BATON_TRY(context_->device().create_queue(QueueUse::interop));
+    interop_queue_ = BATON_TRY(context_->create_queue(QueueUse::interop));
     interop_ = {interop_queue_->native_handle()};
   }
   return &interop_;

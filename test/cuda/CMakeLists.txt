@@ -4,7 +4,7 @@ baton_test(cuda_test IN_PROCESS
                    simulator_test.cpp support.cpp
            LIBRARIES baton_plugin_cuda
            DEPENDS baton_sim_cuda omptarget offload_cuda_kernels offload_regions_16
-                   offload_regions_19)
+                   offload_regions_19 offload_routines_19)
 
 if(BATON_CUDA_ROOT)
   target_compile_definitions(cuda_test PRIVATE "BATON_CUDA_ROOT=\"${BATON_CUDA_ROOT}\"")

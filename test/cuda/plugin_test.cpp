@@ -304,9 +304,17 @@ TEST(CudaPlugin, FailedSubmitLeavesNothingRunning) {
   Gpu gpu;
   const Result<> refused = gpu.submit("increment", 1);
   ASSERT_TRUE(has(error_of(refused), "cuLaunchKernel of __omp_offloading"));
-  EXPECT_EQ(refused.error().kind, ErrorKind::other);
+  EXPECT_EQ(refused.error().kind, ErrorKind::out_of_resources);
   gpu.device->release(MemoryKind::pinned, gpu.staging, sizeof(int));
   EXPECT_EQ(counted("frees"), 1);
+}
+
+TEST(CudaPlugin, FailureAfterTheLaunchDoesNotInviteARetry) {
+  RUN_ALONE({"BATON_SIM_FAIL", "call:cuMemcpyDtoHAsync_v2"});
+  Gpu gpu;
+  const Result<> refused = gpu.submit("increment", 1);
+  ASSERT_TRUE(has(error_of(refused), "CUDA_ERROR_OUT_OF_MEMORY"));
+  EXPECT_EQ(refused.error().kind, ErrorKind::other);
 }
 
 TEST(CudaPlugin, FailedWaitDoesNotInviteARetry) {

@@ -62,6 +62,28 @@ TEST(CudaFaults, EachFailedCallEndsInTheRightAnswerOrAnErrorThatNamesIt) {
   }
 }
 
+TEST(CudaFaults, CachedMemoryGoesBackWhenAnyCallRunsOut) {
+  if (const std::string why = regions.missing("sm_90"); !why.empty()) GTEST_SKIP() << why;
+  const Command command = regions.on_baton("cuda", {"after_a_free", "2"});
+  ASSERT_EQ(run(command).counts.at("frees"), 0);
+  for (const std::string call : {"cuModuleLoadDataEx", "cuModuleGetFunction",
+                                 "cuModuleGetGlobal_v2", "cuStreamCreate", "cuLaunchKernel"}) {
+    const Outcome outcome = run(command.with({{"BATON_SIM_FAIL", "call:" + call}}));
+    ASSERT_TRUE(outcome.passed()) << outcome;
+    EXPECT_EQ(outcome.counts.at("injected_failures"), 1) << call;
+    EXPECT_GT(outcome.counts.at("frees"), 0) << call;
+  }
+}
+
+TEST(CudaCounts, FillCopiesLittleFromTheHost) {
+  const Program routines{"routines", 19};
+  if (const std::string why = routines.missing("sm_90"); !why.empty()) GTEST_SKIP() << why;
+  const Outcome outcome = run(routines.on_baton("cuda", {"memset_of_many_megabytes"}));
+  ASSERT_TRUE(outcome.passed()) << outcome;
+  EXPECT_EQ(outcome.counts.at("calls_cuMemcpyDtoDAsync_v2"), 7 + 7 + 7 + 1);
+  EXPECT_LT(outcome.counts.at("peak_pinned_bytes"), 2 << 20);
+}
+
 TEST(CudaCounts, WarmRegionsWaitOnceAndAllocateNothing) {
   const std::pair<const char*, int> call_budgets[] = {
       {"scalar", 8}, {"small_arrays", 8}, {"resident", 8}, {"reduction", 8}, {"medium_arrays", 24}};

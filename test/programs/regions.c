@@ -103,6 +103,13 @@ static void empty_data(int repeats) {
   CHECK_EQUAL(present[3], 1);
 }
 
+// The first region comes when the runtime's cache holds memory.
+static void after_a_free(int repeats) {
+  const int device = omp_get_default_device();
+  omp_target_free(omp_target_alloc(1 << 20, device), device);
+  scalar(repeats);
+}
+
 // Eight threads race to be the first to use the device.
 static void racing_threads(int repeats) {
   const int device = omp_get_default_device();
@@ -126,6 +133,7 @@ static const struct {
     {"reduction", reduction},
     {"empty_region", empty_region},
     {"empty_data", empty_data},
+    {"after_a_free", after_a_free},
     {"racing_threads", racing_threads},
 };
 enum { scenario_count = sizeof scenarios / sizeof *scenarios };

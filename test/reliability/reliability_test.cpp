@@ -137,9 +137,11 @@ TEST_P(EachGpu, TheWaitLimitEndsAHangAndNamesTheKernel) {
 }
 
 TEST_P(EachGpu, AnImageThatFailedToLoadIsLoadedAgain) {
-  const char* load = &backend == &cuda ? "call:cuModuleLoadDataEx" : "call:hsa_executable_freeze";
+  const std::string load =
+      &backend == &cuda ? "call:cuModuleLoadDataEx" : "call:hsa_executable_freeze";
+  const std::string load_and_retry = load + ":1," + load + ":2";
   expect_pass(command("region_after_a_failed_routine",
-                      {{"BATON_SIM_FAIL", load}, {"BATON_COPY", "engine"}}));
+                      {{"BATON_SIM_FAIL", load_and_retry}, {"BATON_COPY", "engine"}}));
 }
 
 TEST_P(EachGpu, AnotherArchitectureIsNamedOnBothSides) {
