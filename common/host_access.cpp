@@ -4,7 +4,8 @@
 
 namespace baton {
 
-void HostAccess::choose(std::span<Transfer> uploads, std::span<Transfer> downloads) {
+void HostAccess::choose(std::span<Transfer> uploads, std::span<Transfer> downloads,
+                        Blocking blocking) {
   const Thresholds& thresholds = context_.settings().thresholds;
   const std::size_t smallest =
       std::min(thresholds.pinned_probe_bytes, thresholds.direct_copy_bytes);
@@ -21,7 +22,9 @@ void HostAccess::choose(std::span<Transfer> uploads, std::span<Transfer> downloa
   }
 
   // Where medium transfers would overflow staging, locking them too keeps the batch to one wait.
-  const bool lock_all = overflows_staging && !context_.routes().pageable;
+  const bool driver_stages = context_.routes().pageable;
+  const bool lock_all = overflows_staging && !driver_stages;
+  const bool must_stage = driver_stages && blocking == Blocking::forbidden;
   std::ranges::sort(candidates_, {}, &Transfer::host);
   for (auto first = candidates_.begin(); first != candidates_.end();) {
     std::byte* const begin = (*first)->host;
@@ -30,7 +33,8 @@ void HostAccess::choose(std::span<Transfer> uploads, std::span<Transfer> downloa
     for (; last != candidates_.end() && (*last)->host < end; ++last)
       end = std::max(end, (*last)->host + (*last)->size);
     const std::size_t size = end - begin;
-    choose_for_range({first, last}, begin, size, lock_all || size >= thresholds.direct_copy_bytes);
+    choose_for_range({first, last}, begin, size,
+                     !must_stage && (lock_all || size >= thresholds.direct_copy_bytes));
     first = last;
   }
 }

@@ -7,13 +7,16 @@
 
 namespace baton {
 
+// Whether starting a job may wait for the device, as a driver does that is given pageable memory.
+enum class Blocking : std::uint8_t { allowed, forbidden };
+
 class HostAccess {
  public:
   explicit HostAccess(DeviceContext& context) : context_(context) {}
   ~HostAccess() { release(); }
 
   // Sets each transfer's access. A range that moves both ways is examined and locked once.
-  void choose(std::span<Transfer> uploads, std::span<Transfer> downloads);
+  void choose(std::span<Transfer> uploads, std::span<Transfer> downloads, Blocking blocking);
 
   // User memory is never kept locked past its batch: free and munmap are invisible to Baton.
   void release();

@@ -30,10 +30,10 @@ void Job::fill_from(const Kept& kept) {
   downloads = kept.downloads;
 }
 
-[[gnu::flatten]] Result<> Job::start_listed() {
+[[gnu::flatten]] Result<> Job::start_listed(Blocking blocking) {
   if (!queue_) [[unlikely]]
     BATON_TRY(ended_if_failed(create_queue()));
-  if (!runs_on_caller_) return ended_if_failed(start_in_background());
+  if (!runs_on_caller_) return ended_if_failed(start_in_background(blocking));
   list_direct_copies(*this, upload_plan_.copies, download_plan_.copies);
   uploads.clear();
   downloads.clear();
@@ -87,7 +87,7 @@ Result<> Job::copy_and_wait(std::span<const Copy> copies, Device& source) {
   return {};
 }
 
-[[gnu::noinline]] Result<> Job::start_in_background() {
+[[gnu::noinline]] Result<> Job::start_in_background(Blocking blocking) {
   // A driver that has shut down may have unmapped the staging memory, so ask it before writing.
   if (DeviceContext::driver_may_be_gone()) [[unlikely]] {
     BATON_TRY(queue_->submit({}));
@@ -95,37 +95,51 @@ Result<> Job::copy_and_wait(std::span<const Copy> copies, Device& source) {
   }
   in_flight_ = true;
   context_.jobs_in_flight().fetch_add(1, std::memory_order_relaxed);
-  host_access_.choose(uploads, downloads);
+  host_access_.choose(uploads, downloads, blocking);
   // Downloads start after all uploads have finished, so both use the same staging.
-  staging_size_ = std::min(std::max(staging_needed(uploads), staging_needed(downloads)),
-                           context_.settings().thresholds.staging_bytes);
+  const std::size_t needed = std::max(staging_needed(uploads), staging_needed(downloads));
+  staging_size_ = std::min(needed, context_.settings().thresholds.staging_bytes);
+  uses_halves_ = needed > staging_size_;
   if (staging_size_ > 0)
     staging_block_ = BATON_TRY(context_.memory(MemoryKind::pinned).allocate(staging_size_));
   next_upload_ = next_download_ = {};
+  stage_uploads();
   return submit_next_batch();
 }
 
-Result<> Job::submit_next_batch() {
-  const std::span staging(staging_block_.address, staging_size_);
-  plan_phase(Direction::upload, uploads, {staging, kernel_copy_bytes(Direction::upload)},
+std::span<std::byte> Job::next_staging() const {
+  if (!uses_halves_) return {staging_block_.address, staging_size_};
+  const std::size_t half = staging_size_ / 2;
+  return {staging_block_.address + batches_submitted_ % 2 * half, half};
+}
+
+void Job::stage_uploads() {
+  plan_phase(Direction::upload, uploads, {next_staging(), kernel_copy_bytes(Direction::upload)},
              next_upload_, upload_plan_);
   for (const auto& piece : upload_plan_.staged) {
     std::memcpy(piece.staging, piece.host, piece.size);
     costs_.staged_bytes += piece.size;
   }
+}
 
+Result<> Job::submit_next_batch() {
+  const bool ends_uploads = next_upload_.transfer == uploads.size();
   Batch batch{.uploads = upload_plan_.copies};
   download_plan_.clear();
-  if (next_upload_.transfer == uploads.size()) {
-    plan_phase(Direction::download, downloads, {staging, kernel_copy_bytes(Direction::download)},
-               next_download_, download_plan_);
+  if (ends_uploads) {
+    plan_phase(Direction::download, downloads,
+               {next_staging(), kernel_copy_bytes(Direction::download)}, next_download_,
+               download_plan_);
     batch.launch = launch.kernel ? &launch : nullptr;
     batch.downloads = download_plan_.copies;
   }
   for (const auto phase : {batch.uploads, batch.downloads})
     costs_.waits += std::ranges::count(phase, Route::pageable, &Copy::route);
   BATON_TRY(submit(batch));
+  ++batches_submitted_;
   if (batch.launch) launch.kernel = nullptr;
+  upload_plan_.clear();
+  if (!ends_uploads) stage_uploads();
   return {};
 }
 
@@ -134,14 +148,22 @@ Result<> Job::submit(const Batch& batch) {
 }
 
 Result<> Job::retire_batch() {
-  for (const auto& piece : download_plan_.staged) {
+  if (upload_plan_.copies.empty() && next_download_.transfer == downloads.size()) {
+    unstage(download_plan_.staged);
+    end();
+    return {};
+  }
+  arrived_ = download_plan_.staged;
+  BATON_TRY(submit_next_batch());
+  unstage(arrived_);
+  return {};
+}
+
+void Job::unstage(std::span<const PhasePlan::Staged> pieces) {
+  for (const auto& piece : pieces) {
     std::memcpy(piece.host, piece.staging, piece.size);
     costs_.staged_bytes += piece.size;
   }
-  if (next_upload_.transfer < uploads.size() || next_download_.transfer < downloads.size())
-    return submit_next_batch();
-  end();
-  return {};
 }
 
 Result<> Job::ended_if_failed(Result<> result) {

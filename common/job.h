@@ -2,7 +2,8 @@
 //
 // Fill the job, start it, then wait, or poll until it is done; after that it is empty and can be
 // filled again, without allocating. Normally this is one batch and one wait. Only data that can be
-// neither locked nor held in staging at once takes further batches, with a wait each.
+// neither locked nor held in staging at once takes further batches, with a wait each. These use the
+// two halves of the staging in turn, so that the host copies one while the device copies the other.
 // The host bytes of uploads must stay valid and unchanged until the job is done.
 #pragma once
 
@@ -56,11 +57,11 @@ class Job {
   const Costs& costs() const { return costs_; }
 
   // An empty job makes no driver call. After any failure the job is empty and not in flight.
-  Result<> start() {
+  Result<> start(Blocking blocking = Blocking::allowed) {
     costs_ = {};
     if (const Kept* kept = std::exchange(reused_, nullptr))
       return run_on_caller(kept->upload_copies, kept->download_copies);
-    return empty() ? Result<>() : start_listed();
+    return empty() ? Result<>() : start_listed(blocking);
   }
   Result<bool> poll();
   Result<> wait();
@@ -84,12 +85,15 @@ class Job {
   }
 
   void fill_from(const Kept& kept);
-  Result<> start_listed();
+  Result<> start_listed(Blocking blocking);
   Result<> create_queue();
-  Result<> start_in_background();
+  Result<> start_in_background(Blocking blocking);
+  std::span<std::byte> next_staging() const;
+  void stage_uploads();
   Result<> submit_next_batch();
   Result<> submit(const Batch& batch);
   Result<> retire_batch();
+  void unstage(std::span<const PhasePlan::Staged> pieces);
   Result<> ended_if_failed(Result<> result);
   std::size_t kernel_copy_bytes(Direction direction) const;
   void end();
@@ -102,7 +106,11 @@ class Job {
   BlockCache::Block staging_block_;
   std::size_t staging_size_ = 0;
   PlanCursor next_upload_, next_download_;
-  PhasePlan upload_plan_, download_plan_;
+  bool uses_halves_ = false;
+  std::size_t batches_submitted_ = 0;
+  PhasePlan upload_plan_;                   // Of the next batch, and staged already.
+  PhasePlan download_plan_;                 // Of the batch in flight.
+  std::vector<PhasePlan::Staged> arrived_;  // The downloads of the batch before it.
   bool in_flight_ = false;
   Costs costs_;
 };

@@ -22,6 +22,10 @@ Result<> check_format(const abi::KernelArguments& arguments) {
 // The compiler passes -1 where there is no teams construct, and may for threads too.
 bool is_unset(std::uint32_t clause) { return static_cast<std::int32_t>(clause) < 0; }
 
+Blocking blocking_for(bool is_nowait) {
+  return is_nowait ? Blocking::forbidden : Blocking::allowed;
+}
+
 std::string_view name_of(ConstructKind kind) {
   static constexpr std::array names = {"target region", "target data or enter data",
                                        "end of target data, or exit data", "target update"};
@@ -56,11 +60,12 @@ T Construct::checked(Result<T>&& result) const {
 }
 
 [[gnu::flatten]] void Construct::start_data(const abi::SourceLocation* location, ConstructKind kind,
-                                            const abi::MapArrays& arrays, const void* caller) {
+                                            bool is_nowait, const abi::MapArrays& arrays,
+                                            const void* caller) {
   location_ = location;
   kind_ = kind;
   map_data(arrays, caller, true);
-  checked(job_.start());
+  checked(job_.start(blocking_for(is_nowait)));
 }
 
 [[gnu::flatten]] void Construct::start_observed_region(const abi::SourceLocation* location,
@@ -74,14 +79,14 @@ T Construct::checked(Result<T>&& result) const {
 }
 
 [[gnu::flatten]] void Construct::start_observed_data(const abi::SourceLocation* location,
-                                                     ConstructKind kind,
+                                                     ConstructKind kind, bool is_nowait,
                                                      const abi::MapArrays& arrays,
                                                      const void* caller) {
   location_ = location;
   kind_ = kind;
   map_data(arrays, caller, !observer->tells_steps());
   observer->mapped(nullptr);
-  checked(job_.start());
+  checked(job_.start(blocking_for(is_nowait)));
 }
 
 const KernelPlan& Construct::map_region(const void* key, const abi::KernelArguments& arguments,
@@ -119,7 +124,7 @@ void Construct::start_kernel(const KernelPlan& plan, const abi::KernelArguments&
     const std::lock_guard turn(*plan.shared_reduction_scratch);
     return checked(job_.start_and_wait());
   }
-  checked(job_.start());
+  checked(job_.start(blocking_for(arguments.flags & abi::kernel_flag::nowait)));
 }
 
 const Region& Construct::find_region(const void* key) {
@@ -213,7 +218,7 @@ bool Construct::poll() {
   if (!try_unpark()) return has_retired_.load(std::memory_order_acquire);
   while (checked(job_.poll())) {
     if (observer ? leave_observed() : mapping_.leave(job_)) return true;
-    checked(job_.start());
+    checked(job_.start(Blocking::forbidden));
   }
   park();
   return false;

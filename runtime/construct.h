@@ -28,13 +28,13 @@ class Construct final : public InFlight {
   // The device must be current.
   void start_region(const abi::SourceLocation* location, const void* key,
                     const abi::KernelArguments& arguments);
-  void start_data(const abi::SourceLocation* location, ConstructKind kind,
+  void start_data(const abi::SourceLocation* location, ConstructKind kind, bool is_nowait,
                   const abi::MapArrays& arrays, const void* caller);
 
   // The same, once `observer` has been set.
   void start_observed_region(const abi::SourceLocation* location, const void* key,
                              const abi::KernelArguments& arguments);
-  void start_observed_data(const abi::SourceLocation* location, ConstructKind kind,
+  void start_observed_data(const abi::SourceLocation* location, ConstructKind kind, bool is_nowait,
                            const abi::MapArrays& arrays, const void* caller);
 
   // For observers, which keep here what they reuse from one run to the next.

@@ -122,7 +122,7 @@ Result<bool> Recorder::run_job(Drive how, bool is_started) {
   if (!is_started) {
     uploads_.plan(device_memory, job_.uploads);
     downloads_.plan(device_memory, job_.downloads);
-    BATON_TRY(job_.start());
+    BATON_TRY(job_.start(how == Drive::wait ? Blocking::allowed : Blocking::forbidden));
   }
   if (how == Drive::wait) {
     BATON_TRY(job_.wait());

@@ -80,7 +80,7 @@ void run_plain_data_construct(ConstructKind kind, bool is_nowait,
   if (kind == ConstructKind::enter_data && try_map_bare_storage(*device, arrays)) return;
   if (kind == ConstructKind::exit_data && try_unmap_bare_storage(*device, arrays)) return;
   ConstructLease construct(*device);
-  construct->start_data(location, kind, arrays, caller);
+  construct->start_data(location, kind, is_nowait, arrays, caller);
   finish(construct, is_nowait);
 }
 
@@ -110,7 +110,7 @@ void run_plain_data_construct(ConstructKind kind, bool is_nowait,
   if (!device) return;
   ConstructLease construct(*device);
   const bool may_park = observe::watch(*construct, {kind, location, caller, arrays});
-  construct->start_observed_data(location, kind, arrays, caller);
+  construct->start_observed_data(location, kind, is_nowait, arrays, caller);
   finish(construct, may_park && is_nowait);
 }
 

@@ -66,7 +66,8 @@ TEST(Transfers, ExactlyTheNamedBytesMove) {
     for (Transfer& download : job.downloads)
       download.device = device.data() + (download.device - expected_device.data());
 
-    RC_ASSERT(job.start_and_wait().has_value());
+    RC_ASSERT(job.start(*rc::gen::element(Blocking::allowed, Blocking::forbidden)).has_value());
+    RC_ASSERT(job.wait().has_value());
     const bool is_exact =
         device == expected_device && result == expected_result && source == original_source;
     RC_ASSERT(is_exact);
@@ -117,8 +118,8 @@ TEST(Transfers, RefusedLocksCostCountedWaitsInBoundedStaging) {
   trip.rig.open({});
   trip.rig.device->refuses_locks = true;
   const Job::Costs costs = trip.run(1, MiB + 1000);
-  EXPECT_EQ(costs.waits, 9);  // Five fills each way, and the two in the middle share a batch.
-  EXPECT_EQ(trip.rig.device->waits, 9);
+  EXPECT_EQ(costs.waits, 17);  // Nine halves each way, and the two in the middle share a batch.
+  EXPECT_EQ(trip.rig.device->waits, 17);
   EXPECT_EQ(trip.rig.context->memory(MemoryKind::pinned).usage().peak_in_use, 256 * KiB);
 }
 
@@ -127,6 +128,19 @@ TEST(Transfers, DriverThatStagesGetsLargeRangesAndTheirWaitsAreCounted) {
   trip.rig.open({.pageable = true});
   EXPECT_EQ(trip.run(1, MiB).waits, 3);
   EXPECT_EQ(trip.rig.device->lock_calls, 0);
+}
+
+TEST(Transfers, HostFillsOneHalfOfStagingWhileTheDeviceReadsTheOther) {
+  FakeContext rig;
+  rig.settings.thresholds.staging_bytes = 256 * KiB;
+  Job job(rig.open({.pageable = true}));
+  Buffer host = noise(MiB, 5), device(MiB);
+  job.uploads.push_back({device.data(), host.data(), MiB});
+  ASSERT_TRUE(job.start(Blocking::forbidden));
+  EXPECT_EQ(rig.device->waits, 0);
+  EXPECT_GT(job.costs().staged_bytes, 255 * KiB);
+  ASSERT_TRUE(job.wait());
+  EXPECT_TRUE(device == host);
 }
 
 TEST(Transfers, MediumDownloadsTakeTheKernelOnlyBesideOtherJobs) {

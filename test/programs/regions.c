@@ -103,6 +103,20 @@ static void empty_data(int repeats) {
   CHECK_EQUAL(present[3], 1);
 }
 
+static void deferred_large_array(int repeats) {
+  enum { n = 1 << 20 };
+  int* array = calloc(n, sizeof(int));
+  for (int i = 0; i < repeats; ++i) {
+#pragma omp target enter data nowait depend(inout : array[0]) map(to : array[ : n])
+#pragma omp target nowait depend(inout : array[0]) map(always, tofrom : array[ : n])
+    array[n - 1] += ON_DEVICE;
+#pragma omp target exit data nowait depend(inout : array[0]) map(from : array[ : n])
+#pragma omp taskwait
+    CHECK_EQUAL(array[n - 1], i + 1);
+  }
+  free(array);
+}
+
 // The first region comes when the runtime's cache holds memory.
 static void after_a_free(int repeats) {
   const int device = omp_get_default_device();
@@ -133,6 +147,7 @@ static const struct {
     {"reduction", reduction},
     {"empty_region", empty_region},
     {"empty_data", empty_data},
+    {"deferred_large_array", deferred_large_array},
     {"after_a_free", after_a_free},
     {"racing_threads", racing_threads},
 };
