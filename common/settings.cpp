@@ -102,6 +102,10 @@ constexpr Definition definitions[] = {
      [](Settings& to, Text text) {
        return assign_count(to.device.queue_packets, text, 1, 131072);
      }},
+    {"LIBOMPTARGET_AMDGPU_STREAM_BUSYWAIT",
+     [](Settings& to, Text text) {
+       return assign(to.waits.amd_spin_time, parse_integer(text, 0, 0xffffffff));
+     }},
     {"LIBOMPTARGET_AMDGPU_TEAMS_PER_CU",
      [](Settings& to, Text text) {
        return assign_count(to.launch.amd_teams_per_compute_unit, text, 1, 65536);
@@ -150,6 +154,10 @@ constexpr Definition definitions[] = {
      [](Settings& to, Text text) { return assign_size(to.jit.cache_bytes, text, 4 * KiB); }},
     {"BATON_CACHE_KEY",
      [](Settings& to, Text text) { return assign(to.jit.user_key, Result<Text>(text)); }},
+    {"BATON_WAIT",
+     [](Settings& to, Text text) {
+       return assign(to.waits.sleeps, parse_choice(text, {"spin", "sleep"}));
+     }},
     {"BATON_WAIT_LIMIT",
      [](Settings& to, Text text) { return assign(to.device.wait_limit, parse_seconds(text)); }},
 };

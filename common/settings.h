@@ -7,6 +7,7 @@
 
 #include "baton/plugin.h"
 #include "common/thresholds.h"
+#include "plugins/shared/wait_policy.h"
 
 namespace baton {
 
@@ -42,6 +43,7 @@ struct Settings {
   CopyMode copy_mode = CopyMode::automatic;
   Thresholds thresholds;
   DeviceOptions device;
+  WaitPolicy waits;
   LaunchSettings launch;
   JitSettings jit;
   std::uint32_t device_debug_bits = 0;

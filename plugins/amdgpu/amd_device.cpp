@@ -38,8 +38,8 @@ class AmdModule final : public Module {
 class AmdDevice final : public Device {
  public:
   AmdDevice(const Driver& driver, std::span<const GpuAgent> agents, std::size_t index,
-            MemoryAccess& access, const DeviceOptions& options)
-      : gpu_(driver, agents[index], options),
+            MemoryAccess& access, const DeviceOptions& options, WaitPolicy waits)
+      : gpu_(driver, agents[index], options, waits),
         agents_(agents),
         access_(access),
         copy_kernel_(options.copy_kernels ? CopyKernel::load(gpu_) : nullptr),
@@ -113,8 +113,8 @@ class AmdDevice final : public Device {
 
 std::unique_ptr<Device> open_device(const Driver& driver, std::span<const GpuAgent> agents,
                                     std::size_t index, MemoryAccess& access,
-                                    const DeviceOptions& options) {
-  return std::make_unique<AmdDevice>(driver, agents, index, access, options);
+                                    const DeviceOptions& options, WaitPolicy waits) {
+  return std::make_unique<AmdDevice>(driver, agents, index, access, options, waits);
 }
 
 }  // namespace baton::amdgpu

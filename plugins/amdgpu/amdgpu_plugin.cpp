@@ -8,6 +8,8 @@ namespace {
 
 class AmdPlugin final : public Plugin {
  public:
+  explicit AmdPlugin(WaitPolicy waits) : waits_(waits) {}
+
   bool recognizes(Image image) const override { return is_code_object(image); }
 
   Result<std::vector<DeviceInfo>> discover() override {
@@ -28,7 +30,7 @@ class AmdPlugin final : public Plugin {
     BATON_TRY(check_number(device));
     BATON_TRY(driver_->check_running());
     if (!watches_events_.exchange(true)) Health::watch_system_events(*driver_);
-    return open_device(*driver_, agents_, device, access_, options);
+    return open_device(*driver_, agents_, device, access_, options, waits_);
   }
 
  private:
@@ -37,6 +39,7 @@ class AmdPlugin final : public Plugin {
     return fail("there is no AMD GPU {}: the driver shows {}", device, agents_.size());
   }
 
+  const WaitPolicy waits_;
   std::unique_ptr<Driver> driver_;
   std::vector<GpuAgent> agents_;
   MemoryAccess access_;
@@ -45,6 +48,8 @@ class AmdPlugin final : public Plugin {
 
 }  // namespace
 
-std::unique_ptr<Plugin> create_plugin() { return std::make_unique<AmdPlugin>(); }
+std::unique_ptr<Plugin> create_plugin(WaitPolicy waits) {
+  return std::make_unique<AmdPlugin>(waits);
+}
 
 }  // namespace baton::amdgpu

@@ -257,18 +257,24 @@ Result<bool> BatchQueue::poll() {
 
 [[gnu::flatten]] Result<> BatchQueue::wait() {
   if (!limit_) limit_.emplace(gpu_);
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
   const bool is_limited = gpu_.options.wait_limit.count() > 0;
-  const auto timeout = gpu_.driver.ticks_per_second() * (is_limited ? 1 : seconds_between_looks);
-  std::optional<std::chrono::steady_clock::time_point> first_look;
-  while (is_busy() && gpu_.is_usable()) {
-    const auto value = gpu_.driver.hsa_signal_wait_scacquire(done_.get(), HSA_SIGNAL_CONDITION_LT,
-                                                             1, timeout, HSA_WAIT_STATE_BLOCKED);
+  const Seconds between_looks(is_limited ? 1 : seconds_between_looks);
+  const auto start = Clock::now();
+  for (Seconds waited(0); is_busy() && gpu_.is_usable();) {
+    const bool spins = waited < gpu_.spin_time;
+    const Seconds timeout =
+        spins ? std::min<Seconds>(gpu_.spin_time - waited, between_looks) : between_looks;
+    const auto value = gpu_.driver.hsa_signal_wait_scacquire(
+        done_.get(), HSA_SIGNAL_CONDITION_LT, 1,
+        static_cast<std::uint64_t>(timeout.count() * gpu_.driver.ticks_per_second()),
+        spins ? HSA_WAIT_STATE_ACTIVE : HSA_WAIT_STATE_BLOCKED);
     if (value < 1) return finish(value);
 
     // A wait may also end early for no reason, which is not worth a look.
-    const auto now = std::chrono::steady_clock::now();
-    if (!first_look) first_look = now + std::chrono::seconds(1);
-    if ((now >= *first_look || limit_->has_passed()) && gpu_.is_usable()) look_for_trouble();
+    waited = Clock::now() - start;
+    if ((waited >= Seconds(1) || limit_->has_passed()) && gpu_.is_usable()) look_for_trouble();
   }
   return finish(0);
 }

@@ -6,14 +6,16 @@
 
 #include "plugins/amdgpu/health.h"
 #include "plugins/amdgpu/topology.h"
+#include "plugins/shared/wait_policy.h"
 
 namespace baton::amdgpu {
 
 struct Gpu {
-  Gpu(const Driver& driver, const GpuAgent& agent, const DeviceOptions& options)
+  Gpu(const Driver& driver, const GpuAgent& agent, const DeviceOptions& options, WaitPolicy waits)
       : driver(driver),
         agent(agent),
         options(options),
+        spin_time(waits.sleeps ? std::chrono::microseconds(0) : waits.amd_spin_time),
         health(driver, agent.handle, agent.info.uid) {}
 
   bool is_usable() const { return !health.has_failed() && driver.is_running(); }
@@ -27,6 +29,7 @@ struct Gpu {
   const Driver& driver;
   const GpuAgent& agent;
   const DeviceOptions options;
+  const std::chrono::microseconds spin_time;  // Of each wait, before it sleeps.
   Health health;
 };
 

@@ -15,6 +15,8 @@ constexpr int first_version_with_numa_node = 12020;
 
 class CudaPlugin final : public Plugin {
  public:
+  explicit CudaPlugin(WaitPolicy waits) : waits_(waits) {}
+
   bool recognizes(Image image) const override { return looks_like_image(image); }
 
   Result<std::vector<DeviceInfo>> discover() override {
@@ -45,7 +47,7 @@ class CudaPlugin final : public Plugin {
   }
 
   Result<std::unique_ptr<Device>> open(std::size_t device, const DeviceOptions& options) override {
-    return CudaDevice::open(driver_, gpus_[device], options, locks_);
+    return CudaDevice::open(driver_, gpus_[device], options, waits_, locks_);
   }
 
  private:
@@ -118,6 +120,7 @@ class CudaPlugin final : public Plugin {
     return {};
   }
 
+  const WaitPolicy waits_;
   Driver driver_;
   std::vector<Gpu> gpus_;
   OwnLocks locks_;
@@ -125,6 +128,8 @@ class CudaPlugin final : public Plugin {
 
 }  // namespace
 
-std::unique_ptr<Plugin> create_plugin() { return std::make_unique<CudaPlugin>(); }
+std::unique_ptr<Plugin> create_plugin(WaitPolicy waits) {
+  return std::make_unique<CudaPlugin>(waits);
+}
 
 }  // namespace baton::cuda

@@ -4,9 +4,10 @@
 #include <memory>
 
 #include "baton/plugin.h"
+#include "plugins/shared/wait_policy.h"
 
 namespace baton::cuda {
 
-std::unique_ptr<Plugin> create_plugin();
+std::unique_ptr<Plugin> create_plugin(WaitPolicy waits = {});
 
 }  // namespace baton::cuda

@@ -9,8 +9,9 @@
 namespace baton::cuda {
 
 Result<std::unique_ptr<Device>> CudaDevice::open(const Driver& driver, const Gpu& gpu,
-                                                 const DeviceOptions& options, OwnLocks& locks) {
-  auto device = std::make_unique<CudaDevice>(driver, gpu, options, locks);
+                                                 const DeviceOptions& options, WaitPolicy waits,
+                                                 OwnLocks& locks) {
+  auto device = std::make_unique<CudaDevice>(driver, gpu, options, waits, locks);
   BATON_TRY(device->context_.retain());
   BATON_TRY(device->set_limit(api::limit_stack, "stack", options.stack_bytes));
   BATON_TRY(device->set_limit(api::limit_heap, "heap", options.heap_bytes));

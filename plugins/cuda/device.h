@@ -24,10 +24,12 @@ struct OwnLocks {
 class CudaDevice final : public Device {
  public:
   static Result<std::unique_ptr<Device>> open(const Driver& driver, const Gpu& gpu,
-                                              const DeviceOptions& options, OwnLocks& locks);
+                                              const DeviceOptions& options, WaitPolicy waits,
+                                              OwnLocks& locks);
 
-  CudaDevice(const Driver& driver, const Gpu& gpu, const DeviceOptions& options, OwnLocks& locks)
-      : gpu_(gpu), context_(driver, gpu.handle, options.wait_limit), locks_(locks) {}
+  CudaDevice(const Driver& driver, const Gpu& gpu, const DeviceOptions& options, WaitPolicy waits,
+             OwnLocks& locks)
+      : gpu_(gpu), context_(driver, gpu.handle, options.wait_limit, waits), locks_(locks) {}
 
   Routes routes() const override { return {.pageable = true}; }
   NativeHandles native_handles() override;

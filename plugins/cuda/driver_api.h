@@ -5,6 +5,7 @@
 #include <cstddef>
 
 struct CUctx_st;
+struct CUevent_st;
 struct CUfunc_st;
 struct CUmod_st;
 struct CUstream_st;
@@ -15,6 +16,7 @@ namespace baton::cuda {
 using Status = int;
 using DeviceHandle = int;
 using ContextHandle = CUctx_st*;
+using EventHandle = CUevent_st*;
 using FunctionHandle = CUfunc_st*;
 using ModuleHandle = CUmod_st*;
 using StreamHandle = CUstream_st*;
@@ -74,6 +76,8 @@ inline constexpr std::size_t uuid_bytes = 16;
   X(jit_error_log, CU_JIT_ERROR_LOG_BUFFER, 5)                                       \
   X(jit_error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                       \
   X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                                  \
+  X(event_sleeps, CU_EVENT_BLOCKING_SYNC, 1)                                         \
+  X(event_untimed, CU_EVENT_DISABLE_TIMING, 2)                                       \
   X(attach_global, CU_MEM_ATTACH_GLOBAL, 1)                                          \
   X(host_alloc_portable, CU_MEMHOSTALLOC_PORTABLE, 1)                                \
   X(host_alloc_mapped, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                 \
@@ -117,6 +121,10 @@ inline constexpr std::size_t uuid_bytes = 16;
   X(destroy_stream, cuStreamDestroy_v2, StreamHandle)                                              \
   X(query_stream, cuStreamQuery, StreamHandle)                                                     \
   X(wait_for_stream, cuStreamSynchronize, StreamHandle)                                            \
+  X(create_event, cuEventCreate, EventHandle*, unsigned)                                           \
+  X(destroy_event, cuEventDestroy_v2, EventHandle)                                                 \
+  X(record_event, cuEventRecord, EventHandle, StreamHandle)                                        \
+  X(wait_for_event, cuEventSynchronize, EventHandle)                                               \
   X(load_module, cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, int*, void**)           \
   X(unload_module, cuModuleUnload, ModuleHandle)                                                   \
   X(get_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)                 \

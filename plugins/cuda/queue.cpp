@@ -27,10 +27,17 @@ Result<std::unique_ptr<Queue>> CudaQueue::create(Context& context) {
   StreamHandle stream = nullptr;
   BATON_TRY(context.call(context.driver().create_stream, &stream, api::stream_non_blocking));
   queue->stream_ = stream;
+  if (context.waits().sleeps) {
+    EventHandle event = nullptr;
+    BATON_TRY(context.call(context.driver().create_event, &event,
+                           api::event_sleeps | api::event_untimed));
+    queue->alarm_ = event;
+  }
   return queue;
 }
 
 CudaQueue::~CudaQueue() {
+  if (alarm_) context_.release(context_.driver().destroy_event, alarm_);
   if (stream_) context_.release(context_.driver().destroy_stream, stream_);
 }
 
@@ -166,8 +173,7 @@ Result<bool> CudaQueue::poll() {
     BATON_TRY(check_wait_limit());
     return false;
   }
-  // The driver writes a kernel's printf output when a stream is synchronized, not when queried.
-  if (started_.kernel && started_.kernel->may_print) BATON_TRY(wait_for_stream());
+  if (may_have_printed()) BATON_TRY(wait_for_stream());
   is_in_flight_ = false;
   return true;
 }
@@ -176,9 +182,17 @@ Result<> CudaQueue::wait() {
   if (!is_in_flight_) return {};
   BATON_TRY(lose_if_failed(context_.enter()));
   BATON_TRY(wait_within_limit());
-  BATON_TRY(wait_for_stream());
+  if (alarm_) BATON_TRY(lose_if_failed(wait_asleep()));
+  if (!alarm_ || may_have_printed()) BATON_TRY(wait_for_stream());
   is_in_flight_ = false;
   return {};
+}
+
+// How cuStreamSynchronize waits is a flag of the context, which is not ours alone to change. An
+// event has a flag of its own.
+Result<> CudaQueue::wait_asleep() {
+  BATON_TRY(context_.call(context_.driver().record_event, alarm_, stream_));
+  return context_.call(context_.driver().wait_for_event, alarm_);
 }
 
 // After a failure to wait, nobody can tell what is still running, or what is safe to release.

@@ -43,10 +43,15 @@ class CudaQueue final : public Queue {
   Result<bool> is_idle();
   Result<> check_wait_limit();
   Result<> wait_within_limit();
+  Result<> wait_asleep();
   Result<> wait_for_stream();
+
+  // The driver promises to write a kernel's printf output only when its stream is synchronized.
+  bool may_have_printed() const { return started_.kernel && started_.kernel->may_print; }
 
   Context& context_;
   StreamHandle stream_ = nullptr;
+  EventHandle alarm_ = nullptr;  // Wakes a sleeping wait. Null if waits spin.
   std::vector<void*> argument_addresses_;
   Started started_;
   bool is_in_flight_ = false;

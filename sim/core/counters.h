@@ -9,6 +9,7 @@ namespace baton::sim {
 #define BATON_SIM_COUNTERS(X) \
   X(waits)                    \
   X(hidden_waits)             \
+  X(sleeping_waits)           \
   X(polls)                    \
   X(driver_calls)             \
   X(fallible_calls)           \

@@ -27,6 +27,13 @@ namespace {
 
 constexpr auto kLongestLaziness = std::chrono::milliseconds(50);
 constexpr unsigned kNonBlocking = 1;
+constexpr unsigned kEventSleeps = 1;
+constexpr unsigned kContextSleeps = 4;
+
+struct Event {
+  Mark mark;
+  bool sleeps;
+};
 
 // Carries out every stream's work. A stream that is destroyed stays here until it has drained.
 class Engine final : public Actor {
@@ -82,7 +89,7 @@ class Engine final : public Actor {
 struct State {
   Engine engine;
   Handles<Stream> streams{"stream"};
-  Handles<Mark> events{"event"};
+  Handles<Event> events{"event"};
   std::shared_ptr<Stream> default_streams[kMaxDevices];
 };
 
@@ -182,22 +189,25 @@ BATON_SIM_EXPORT cuStreamQuery(const void* handle) {
 
 BATON_SIM_EXPORT cuStreamSynchronize(const void* handle) {
   BATON_SIM_ENTER(Driver);
-  return wait_for(end_of(*find_stream(handle)), Visibility::Plain);
+  const Mark end = end_of(*find_stream(handle));
+  if ((end.context->flags & kContextSleeps) != 0) count(Counter::sleeping_waits);
+  return wait_for(end, Visibility::Plain);
 }
 
 BATON_SIM_EXPORT cuStreamWaitEvent(const void* handle, const void* event, unsigned flags) {
   BATON_SIM_ENTER(Driver);
   if (flags != 0) return InvalidValue;
-  const Mark mark = *state().events.at(event);
+  const Mark mark = state().events.at(event)->mark;
   const auto attempt = [mark] { return mark.is_reached() ? Step::Advanced : Step::Idle; };
   return enqueue(find_stream(handle), {attempt}).context->sticky_error;
 }
 
-BATON_SIM_EXPORT cuEventCreate(void** handle, unsigned /*flags*/) {
+BATON_SIM_EXPORT cuEventCreate(void** handle, unsigned flags) {
   BATON_SIM_ENTER(Context);
   if (is_exhausted(Failure::Signals)) return OutOfMemory;
   count(Counter::signals_created);
-  *handle = state().events.add(std::make_shared<Mark>(&call.context()));
+  *handle = state().events.add(
+      std::make_shared<Event>(Mark{&call.context()}, (flags & kEventSleeps) != 0));
   return Success;
 }
 
@@ -205,24 +215,26 @@ BATON_SIM_EXPORT cuEventRecord(const void* handle, const void* stream) {
   BATON_SIM_ENTER(Driver);
   const auto event = state().events.at(handle);
   const Mark end = end_of(*find_stream(stream));
-  if (end.context != event->context) return InvalidHandle;
-  *event = end;
+  if (end.context != event->mark.context) return InvalidHandle;
+  event->mark = end;
   return end.context->sticky_error;
 }
 
 BATON_SIM_EXPORT cuEventQuery(const void* handle) {
   BATON_SIM_ENTER(Driver);
-  return query(*state().events.at(handle));
+  return query(state().events.at(handle)->mark);
 }
 
 BATON_SIM_EXPORT cuEventSynchronize(const void* handle) {
   BATON_SIM_ENTER(Driver);
-  return wait_for(*state().events.at(handle), Visibility::Plain);
+  const auto event = state().events.at(handle);
+  if (event->sleeps) count(Counter::sleeping_waits);
+  return wait_for(event->mark, Visibility::Plain);
 }
 
 BATON_SIM_EXPORT cuEventDestroy_v2(const void* handle) {
   BATON_SIM_ENTER(Driver);
-  const Status status = state().events.at(handle)->context->sticky_error;
+  const Status status = state().events.at(handle)->mark.context->sticky_error;
   state().events.erase(handle);
   count(Counter::signals_destroyed);
   return status;

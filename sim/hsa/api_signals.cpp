@@ -128,11 +128,12 @@ hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t handle, hsa_signal_condit
 }
 
 // One mutex orders every call, so the memory orders are all alike.
-#define DEFINE_READS(order)                                                                   \
-  Value hsa_signal_load_##order(hsa_signal_t signal) { return load(__func__, signal); }       \
-  Value hsa_signal_wait_##order(hsa_signal_t signal, hsa_signal_condition_t condition,        \
-                                Value operand, uint64_t timeout, hsa_wait_state_t /*hint*/) { \
-    return wait(__func__, signal, condition, operand, timeout);                               \
+#define DEFINE_READS(order)                                                               \
+  Value hsa_signal_load_##order(hsa_signal_t signal) { return load(__func__, signal); }   \
+  Value hsa_signal_wait_##order(hsa_signal_t signal, hsa_signal_condition_t condition,    \
+                                Value operand, uint64_t timeout, hsa_wait_state_t hint) { \
+    if (hint == HSA_WAIT_STATE_BLOCKED) count(Counter::sleeping_waits);                   \
+    return wait(__func__, signal, condition, operand, timeout);                           \
   }
 DEFINE_READS(relaxed)
 DEFINE_READS(scacquire)

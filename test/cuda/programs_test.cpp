@@ -84,6 +84,26 @@ TEST(CudaCounts, FillCopiesLittleFromTheHost) {
   EXPECT_LT(outcome.counts.at("peak_pinned_bytes"), 2 << 20);
 }
 
+TEST(CudaCounts, WaitsSleepOnRequestWithoutChangingTheContext) {
+  if (const std::string why = regions.missing("sm_90"); !why.empty()) GTEST_SKIP() << why;
+  for (const auto& [policy, sleeps] : {std::pair("spin", 0), std::pair("sleep", 1)}) {
+    const Command command = regions.on_baton("cuda", {"scalar", "REPEATS"});
+    const auto cost = counts_per_region(command.with({{"BATON_WAIT", policy}}));
+    EXPECT_EQ(cost.at("waits"), 1);
+    EXPECT_EQ(cost.at("sleeping_waits"), sleeps);
+    EXPECT_EQ(cost.count("calls_cuDevicePrimaryCtxSetFlags_v2"), 0);
+  }
+}
+
+TEST(CudaCounts, NowaitConstructsHandTheDriverNothingThatBlocks) {
+  if (const std::string why = regions.missing("sm_90"); !why.empty()) GTEST_SKIP() << why;
+  const Command command = regions.on_baton("cuda", {"deferred_large_array", "REPEATS"});
+  for (const char* staging : {"16M", "1M"}) {
+    const auto cost = counts_per_region(command.with({{"BATON_STAGING_SIZE", staging}}), 1, 3);
+    EXPECT_EQ(cost.at("hidden_waits"), 0) << staging;
+  }
+}
+
 TEST(CudaCounts, WarmRegionsWaitOnceAndAllocateNothing) {
   const std::pair<const char*, int> call_budgets[] = {
       {"scalar", 8}, {"small_arrays", 8}, {"resident", 8}, {"reduction", 8}, {"medium_arrays", 24}};

@@ -68,6 +68,19 @@ TEST_F(AmdCounts, EngineModeWaitsOncePerRegionWhateverTheSeed) {
   }
 }
 
+TEST_F(AmdCounts, WaitsSpinUnlessToldToSleep) {
+  const std::pair<Environment, int> sleeps_by_setting[] = {
+      {{{"LIBOMPTARGET_AMDGPU_STREAM_BUSYWAIT", "60000000"}}, 0},
+      {{{"LIBOMPTARGET_AMDGPU_STREAM_BUSYWAIT", "0"}}, 1},
+      {{{"BATON_WAIT", "sleep"}}, 1},
+      {{}, 0}};
+  for (const auto& [setting, sleeps] : sleeps_by_setting) {
+    const auto cost = counts_per_region(scenario("scalar").with(setting));
+    EXPECT_EQ(cost.at("waits"), 1);
+    EXPECT_EQ(cost.at("sleeping_waits"), sleeps);
+  }
+}
+
 TEST_F(AmdCounts, RegionWithNothingToCopyIsOnePacket) {
   for (const Environment& mode : {Environment{}, engine_mode}) {
     const auto cost = counts_per_region(scenario("empty_region").with(mode));

@@ -28,7 +28,7 @@ static void check_output(FILE* file, int original, const char* expected) {
   CHECK(strcmp(text, expected) == 0);
 }
 
-CASE(a_region_prints_before_the_host_goes_on) {
+CASE_WITH(a_region_prints_before_the_host_goes_on, "BATON_WAIT=spin;BATON_WAIT=sleep") {
   int original = -1;
   FILE* file = capture_output(&original);
   for (int value = 1; value <= 2; ++value) {
