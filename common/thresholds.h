@@ -31,6 +31,8 @@ struct Thresholds {
 
   // The most unused device memory that stays cached. By default, a share of the device's memory.
   std::optional<std::uint64_t> cached_bytes;
+
+  bool operator==(const Thresholds&) const = default;
 };
 
 inline constexpr std::uint64_t default_cached_share_of_device = 8;  // One eighth.

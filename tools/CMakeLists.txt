@@ -21,6 +21,9 @@ add_library(
     process.cpp
     run.cpp
     stock.cpp
+    tune/choice.cpp
+    tune/round_trip.cpp
+    tune/tune.cpp
     cache_command.cpp
     program_file.cpp)
 target_link_libraries(baton_tools PUBLIC baton_common PRIVATE nlohmann_json::nlohmann_json)

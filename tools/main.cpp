@@ -16,6 +16,7 @@
 #include "tools/info.h"
 #include "tools/report/report_command.h"
 #include "tools/run.h"
+#include "tools/tune/tune.h"
 
 namespace baton::tools {
 namespace {
@@ -126,6 +127,12 @@ void add_compare(CommandLine& command_line) {
   command_line.take_command(parser, options.launch.command);
 }
 
+void add_tune(CommandLine& command_line) {
+  auto [parser, options] = command_line.add(
+      "tune", "Time the GPU's copies and waits, and print the best settings", tune_settings);
+  add_device_options(parser, options.launch);
+}
+
 void add_report(CommandLine& command_line) {
   const auto [parser, options] = command_line.add(
       "report", "Show what each source line cost, from LIBOMPTARGET_PROFILE's traces",
@@ -157,6 +164,7 @@ int main(int argc, char** argv) {
   add_run(command_line);
   add_info(command_line);
   add_compare(command_line);
+  add_tune(command_line);
   add_report(command_line);
   add_cache(command_line);
   return command_line.execute(argc, argv);

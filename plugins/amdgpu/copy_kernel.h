@@ -2,12 +2,10 @@
 // dispatch. The host cuts the copies into pieces, one for each group of the grid.
 #pragma once
 
+#include "plugins/amdgpu/copy_kernel_images.h"
 #include "plugins/amdgpu/executable.h"
 
 namespace baton::amdgpu {
-
-// The embedded builds of device/copy_kernel.cl, those for one processor before the generic ones.
-std::vector<Image> copy_kernel_images();
 
 class CopyKernel {
  public:

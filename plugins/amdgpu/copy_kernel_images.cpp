@@ -1,4 +1,6 @@
-#include "plugins/amdgpu/copy_kernel.h"
+#include "plugins/amdgpu/copy_kernel_images.h"
+
+#include <cstring>
 
 // Each image follows its size in eight bytes, and a size of 0 ends the list. The build generates
 // the included file, with one `image "path"` line for each.

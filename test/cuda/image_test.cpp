@@ -3,6 +3,7 @@
 
 #include "baton/elf.h"
 #include "test/cuda/support.h"
+#include "tools/tune/round_trip.h"
 
 namespace baton::test {
 namespace {
@@ -168,6 +169,15 @@ TEST_F(ToolkitImage, FatbinMemberThatPointsOutsideIsRefused) {
     damaged[offset] = '\xff';
     EXPECT_TRUE(has(error_of(inspect(damaged)), "damaged")) << offset;
   }
+}
+
+// The simulator cannot run it, so this is all that can be checked without a GPU.
+TEST(CudaImage, TheKernelOfBatonTuneAssemblesForEveryGpu) {
+  if (kernels_cubin().empty()) GTEST_SKIP() << no_toolkit;
+  const std::string ptx(tools::copy_word_ptx);
+  EXPECT_EQ(gpus_for(ptx), " 75 80 86 90 100 103 120");
+  for (const char* target : {"-arch=sm_75", "-arch=sm_120"})
+    EXPECT_TRUE(has(run_toolkit("ptxas", {target, "INPUT", "-o", "OUTPUT"}, ptx), "baton_copy"));
 }
 
 }  // namespace

@@ -1,0 +1,14 @@
+// baton tune: times the ways to copy and to wait on the user's GPU, and prints the best settings.
+#pragma once
+
+#include "tools/launch.h"
+
+namespace baton::tools {
+
+struct TuneOptions {
+  LaunchOptions launch;  // Its command is not used.
+};
+
+Result<int> tune_settings(const TuneOptions& options);
+
+}  // namespace baton::tools
