@@ -1,8 +1,8 @@
-add_executable(perf_limit limit.c cuda_driver.cpp hsa_driver.c)
+add_executable(perf_limit limit.c cuda_driver.cpp cuda_techniques.cpp hsa_driver.c)
 target_include_directories(perf_limit PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(perf_limit PRIVATE _GNU_SOURCE)
 target_compile_options(perf_limit PRIVATE -Wno-unused-parameter)
-target_link_libraries(perf_limit PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(perf_limit PRIVATE ${CMAKE_DL_LIBS} -pthread)
 
 add_library(early_context MODULE early_context.c)
 target_include_directories(early_context PRIVATE "${PROJECT_SOURCE_DIR}")

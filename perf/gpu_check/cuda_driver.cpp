@@ -1,37 +1,30 @@
 // A region as hand-written calls to the CUDA Driver API.
+#include <dlfcn.h>
+
 #include <cstdio>
 
-#include "perf/gpu_check/driver.h"
-#include "plugins/cuda/driver_api.h"
+#include "perf/gpu_check/cuda_calls.h"
 
 namespace baton::cuda {
 namespace {
 
-struct Functions {
-#define DECLARE_FUNCTION(name, symbol, ...) Status (*name)(__VA_ARGS__);
-  BATON_CUDA_REQUIRED_FUNCTIONS(DECLARE_FUNCTION)
-} functions;
-
-#define CALL(name, ...) check_status(functions.name(__VA_ARGS__), #name)
-
 DeviceHandle device;
-StreamHandle stream;
-FunctionHandle kernel;
+FunctionHandle region_kernel;
 
 void start() {
   void* library = open_library("libcuda.so.1");
 #define FIND_FUNCTION(name, symbol, ...) \
-  functions.name = reinterpret_cast<decltype(functions.name)>(find_function(library, #symbol));
+  calls.name = reinterpret_cast<decltype(calls.name)>(dlsym(library, #symbol));
   BATON_CUDA_REQUIRED_FUNCTIONS(FIND_FUNCTION)
-  CALL(init, 0);
+  BATON_CUDA_TECHNIQUE_FUNCTIONS(FIND_FUNCTION)
+  BATON_CUDA_CALL(init, 0);
 }
 
 void open_first_gpu() {
-  ContextHandle context = nullptr;
-  CALL(get_device, &device, 0);
-  CALL(retain_context, &context, device);
-  CALL(set_context, context);
-  CALL(create_stream, &stream, api::stream_non_blocking);
+  BATON_CUDA_CALL(get_device, &device, 0);
+  BATON_CUDA_CALL(retain_context, &context, device);
+  BATON_CUDA_CALL(set_context, context);
+  BATON_CUDA_CALL(create_stream, &stream, api::stream_non_blocking);
 }
 
 void describe() {
@@ -39,48 +32,61 @@ void describe() {
   int major = 0;
   int minor = 0;
   int version = 0;
-  CALL(get_device_name, name, sizeof name, device);
-  CALL(get_device_attribute, &major, api::device_major, device);
-  CALL(get_device_attribute, &minor, api::device_minor, device);
-  CALL(get_version, &version);
+  BATON_CUDA_CALL(get_device_name, name, sizeof name, device);
+  BATON_CUDA_CALL(get_device_attribute, &major, api::device_major, device);
+  BATON_CUDA_CALL(get_device_attribute, &minor, api::device_minor, device);
+  BATON_CUDA_CALL(get_version, &version);
   std::printf("%s\nsm_%d%d\nCUDA %d.%d\n", name, major, minor, version / 1000, version % 1000 / 10);
 }
 
 void load(const void* image, size_t /*bytes*/) {
-  ModuleHandle module = nullptr;
-  CALL(load_module, &module, image, 0, nullptr, nullptr);
-  CALL(get_function, &kernel, module, KERNEL_NAME);
+  BATON_CUDA_CALL(load_module, &module, image, 0, nullptr, nullptr);
+  BATON_CUDA_CALL(get_function, &region_kernel, module, KERNEL_NAME);
 }
 
 void* allocate_device(size_t bytes) {
   DeviceAddress address = 0;
-  CALL(allocate_device, &address, bytes);
+  BATON_CUDA_CALL(allocate_device, &address, bytes);
   return reinterpret_cast<void*>(address);
 }
 
 void* allocate_pinned(size_t bytes) {
   void* address = nullptr;
-  CALL(allocate_host, &address, bytes, 0);
+  BATON_CUDA_CALL(allocate_host, &address, bytes, 0);
   return address;
 }
 
 void run(const Region* region) {
-  const Transfer& up = region->upload;
-  const Transfer& down = region->download;
-  void* arguments[KERNEL_ARGUMENTS];
-  for (int i = 0; i < KERNEL_ARGUMENTS; ++i)
-    arguments[i] = const_cast<uint64_t*>(&region->arguments[i]);
-  if (up.bytes != 0)
-    CALL(upload, reinterpret_cast<DeviceAddress>(up.to), up.from, up.bytes, stream);
-  CALL(launch, kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr);
-  if (down.bytes != 0)
-    CALL(download, down.to, reinterpret_cast<DeviceAddress>(down.from), down.bytes, stream);
-  CALL(wait_for_stream, stream);
+  queue_region(*region);
+  BATON_CUDA_CALL(wait_for_stream, stream);
 }
 
 }  // namespace
 
+void queue_upload(const Transfer& upload) {
+  if (upload.bytes != 0)
+    BATON_CUDA_CALL(upload, address_of(upload.to), upload.from, upload.bytes, stream);
+}
+
+void queue_kernel(const Region& region) {
+  void* arguments[KERNEL_ARGUMENTS];
+  for (int i = 0; i < KERNEL_ARGUMENTS; ++i)
+    arguments[i] = const_cast<uint64_t*>(&region.arguments[i]);
+  BATON_CUDA_CALL(launch, region_kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr);
+}
+
+void queue_download(const Transfer& download) {
+  if (download.bytes != 0)
+    BATON_CUDA_CALL(download, download.to, address_of(download.from), download.bytes, stream);
+}
+
+void queue_region(const Region& region) {
+  queue_upload(region.upload);
+  queue_kernel(region);
+  queue_download(region.download);
+}
+
 extern "C" const Driver cuda_driver = {start,           open_first_gpu,  describe, load,
-                                       allocate_device, allocate_pinned, run};
+                                       allocate_device, allocate_pinned, run,      techniques};
 
 }  // namespace baton::cuda

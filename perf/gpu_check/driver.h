@@ -25,6 +25,14 @@ struct Region {
   struct Transfer upload;
   uint64_t arguments[KERNEL_ARGUMENTS];
   struct Transfer download;
+  void* input;  // Where the program has the data of each transfer.
+  void* output;
+};
+
+// A way to run a region, from its input to its output.
+struct Technique {
+  const char* name;
+  void (*run)(const struct Region* region);
 };
 
 struct Driver {
@@ -37,10 +45,16 @@ struct Driver {
   void* (*allocate_pinned)(size_t bytes);
   // Queues the upload, one thread of the kernel and the download, and waits once.
   void (*run)(const struct Region* region);
+  // This vendor's own, up to one without a name; or null.
+  const struct Technique* techniques;
 };
 
 extern const struct Driver cuda_driver;
 extern const struct Driver hsa_driver;
+
+// Copy between the program's memory and the pinned side of the transfers.
+void stage(const struct Region* region);
+void unstage(const struct Region* region);
 
 void* open_library(const char* name);
 void* find_function(void* library, const char* name);

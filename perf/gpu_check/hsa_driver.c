@@ -173,4 +173,4 @@ static void run(const struct Region* region) {
 }
 
 const struct Driver hsa_driver = {start,           open_first_gpu,  describe, load,
-                                  allocate_device, allocate_pinned, run};
+                                  allocate_device, allocate_pinned, run,      NULL};

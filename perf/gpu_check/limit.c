@@ -3,10 +3,10 @@
 //
 //   perf_limit cuda|amdgpu                                        describes the first GPU
 //   perf_limit cuda|amdgpu idle                                   starts the driver, and sleeps
-//   perf_limit cuda|amdgpu IMAGE pinned|staged LENGTH SCENARIO...
+//   perf_limit cuda|amdgpu IMAGE TECHNIQUE LENGTH SCENARIO...
 //
-// With `pinned`, the data lives in pinned memory. With `staged` it lives in ordinary memory, as the
-// OpenMP program's does, and is copied through pinned memory.
+// With `pinned`, the data lives in pinned memory. With the other techniques it lives in ordinary
+// memory, as the OpenMP program's does; `staged` copies it through pinned memory.
 #include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
@@ -17,7 +17,7 @@
 
 static const struct Driver* driver;
 static void* driver_library;
-static int staged;
+static const struct Technique* technique;
 
 static void* check_found(void* found) {
   if (found != NULL) return found;
@@ -37,6 +37,28 @@ void check_status(int status, const char* function) {
   exit(1);
 }
 
+void stage(const struct Region* region) {
+  memcpy((void*)region->upload.from, region->input, region->upload.bytes);
+}
+
+void unstage(const struct Region* region) {
+  memcpy(region->output, region->download.to, region->download.bytes);
+}
+
+static void run_pinned(const struct Region* region) { driver->run(region); }
+
+static void run_staged(const struct Region* region) {
+  stage(region);
+  driver->run(region);
+  unstage(region);
+}
+
+static const struct Technique* find_technique(const struct Technique* list, const char* name) {
+  for (; list != NULL && list->name != NULL; ++list)
+    if (strcmp(list->name, name) == 0) return list;
+  return NULL;
+}
+
 struct Buffer {
   size_t bytes;
   long* device;
@@ -48,7 +70,7 @@ static struct Buffer create_buffer(long words) {
   const size_t bytes = words * sizeof(long);
   long* pinned = memset(driver->allocate_pinned(bytes), 0, bytes);
   return (struct Buffer){bytes, driver->allocate_device(bytes), pinned,
-                         staged ? filled(words, 0) : pinned};
+                         technique->run == run_pinned ? pinned : filled(words, 0)};
 }
 
 // A region that moves both buffers whole, and sets the output's last word to the input's plus one.
@@ -57,16 +79,16 @@ static struct Region region_for(struct Buffer in, struct Buffer out) {
   const uint64_t last_out = (uintptr_t)out.device + out.bytes - sizeof(long);
   return (struct Region){{in.device, in.pinned, in.bytes},
                          {last_out, last_in, 1, 1},
-                         {out.pinned, out.device, out.bytes}};
+                         {out.pinned, out.device, out.bytes},
+                         in.program,
+                         out.program};
 }
 
 static void time_region(struct Timer* timer, struct Buffer in, struct Buffer out) {
   const struct Region region = region_for(in, out);
   TIMED_LOOP(i, timer) {
     in.program[in.bytes / sizeof(long) - 1] = i;
-    if (staged) memcpy(in.pinned, in.program, in.bytes);
-    driver->run(&region);
-    if (staged) memcpy(out.program, out.pinned, out.bytes);
+    technique->run(&region);
     CHECK(out.program[out.bytes / sizeof(long) - 1] == i + 1);
   }
 }
@@ -76,7 +98,7 @@ static void empty(struct Timer* timer, long size) {
   struct Region region = region_for(counter, counter);
   driver->run(&region);
   region.upload.bytes = region.download.bytes = 0;
-  TIMED_LOOP(i, timer) driver->run(&region);
+  TIMED_LOOP(i, timer) technique->run(&region);
   region.download.bytes = counter.bytes;
   driver->run(&region);
   CHECK(*counter.pinned == timer->passes + 2);
@@ -125,12 +147,14 @@ int main(int argc, char** argv) {
   enum { OWN_ARGUMENTS = 3 };
   if (argc > 1 && strcmp(argv[1], "cuda") == 0) driver = &cuda_driver;
   if (argc > 1 && strcmp(argv[1], "amdgpu") == 0) driver = &hsa_driver;
-  const char* memory = argc > OWN_ARGUMENTS ? argv[OWN_ARGUMENTS] : "";
-  staged = strcmp(memory, "staged") == 0;
+  static const struct Technique common[] = {{"pinned", run_pinned}, {"staged", run_staged}, {NULL}};
+  if (driver != NULL && argc > OWN_ARGUMENTS) {
+    technique = find_technique(common, argv[OWN_ARGUMENTS]);
+    if (technique == NULL) technique = find_technique(driver->techniques, argv[OWN_ARGUMENTS]);
+  }
   const int idles = argc == 3 && strcmp(argv[2], "idle") == 0;
-  if (driver == NULL || (argc != 2 && !idles && !staged && strcmp(memory, "pinned") != 0)) {
-    fputs("usage: perf_limit cuda|amdgpu [idle | IMAGE pinned|staged LENGTH SCENARIO...]\n",
-          stderr);
+  if (driver == NULL || (argc != 2 && !idles && technique == NULL)) {
+    fputs("usage: perf_limit cuda|amdgpu [idle | IMAGE TECHNIQUE LENGTH SCENARIO...]\n", stderr);
     return 2;
   }
   driver->start();

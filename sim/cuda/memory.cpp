@@ -352,6 +352,27 @@ BATON_SIM_EXPORT cuMemcpyDtoHAsync_v2(void* to, uint64_t from, size_t size, void
                         Timing::Asynchronous);
 }
 
+// Each attribute begins with the order in which the source may be read.
+BATON_SIM_EXPORT cuMemcpyBatchAsync_v2(const uint64_t* to, const uint64_t* from,
+                                       const size_t* sizes, size_t count, const int* attributes,
+                                       const size_t* first_copies, size_t attribute_count,
+                                       void* stream) {
+  constexpr int kStreamOrder = 1;
+  BATON_SIM_ENTER(Context);
+  if (stream == nullptr || attribute_count == 0 || first_copies[0] != 0) return InvalidValue;
+  if (attribute_count != 1 || *attributes != kStreamOrder)
+    stop("only batches that read their sources in stream order are simulated");
+  for (size_t index = 0; index < count; ++index) {
+    const End target{to[index]}, source{from[index]};
+    const bool uploads = target.range.is_on_device();
+    const Status status = copy_with_host(call, uploads ? Direction::Upload : Direction::Download,
+                                         uploads ? target : source, uploads ? source : target,
+                                         sizes[index], stream, Timing::Asynchronous);
+    if (status != Success) return status;
+  }
+  return Success;
+}
+
 BATON_SIM_EXPORT cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t size, void* stream) {
   BATON_SIM_ENTER(Context);
   return copy_on_devices(call, {to}, {from}, size, stream);

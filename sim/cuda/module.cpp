@@ -174,7 +174,10 @@ Operation launch_operation(const std::shared_ptr<Function>& function,
   job->device_environment = module.global(kDeviceEnvironment).data();
   job->dynamic_shared_bytes = dynamic_shared_bytes;
   return {[job, function, arguments = std::move(arguments), failure = next_dispatch_failure()] {
-    if (job->has_finished) return Step::Advanced;
+    if (job->has_finished) {
+      job->has_started = job->has_finished = false;  // A graph may run it again.
+      return Step::Advanced;
+    }
     if (job->has_started || !runner_is_free() || failure == Failure::Hang) return Step::Hung;
     if (failure) {
       job->context->sticky_error = failure == Failure::Fault  ? IllegalAddress

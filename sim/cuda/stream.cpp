@@ -11,6 +11,8 @@ namespace baton::sim::cuda {
 
 using Clock = std::chrono::steady_clock;
 
+using Graph = std::vector<Operation>;
+
 struct Stream {
   struct Entry {
     Operation operation;
@@ -21,6 +23,7 @@ struct Stream {
   Context* context;
   std::deque<Entry> entries;
   uint64_t last_number = 0;
+  std::shared_ptr<Graph> capture;  // Takes the operations in place of `entries`.
 };
 
 namespace {
@@ -90,6 +93,8 @@ struct State {
   Engine engine;
   Handles<Stream> streams{"stream"};
   Handles<Event> events{"event"};
+  Handles<Graph> graphs{"graph"};
+  Handles<Graph> executable_graphs{"executable graph"};
   std::shared_ptr<Stream> default_streams[kMaxDevices];
 };
 
@@ -145,7 +150,9 @@ std::shared_ptr<Stream> stream_for(const Call& call, const void* handle) {
 }
 
 Mark enqueue(const std::shared_ptr<Stream>& stream, Operation operation) {
-  return state().engine.enqueue(stream, std::move(operation));
+  if (!stream->capture) return state().engine.enqueue(stream, std::move(operation));
+  stream->capture->push_back(std::move(operation));
+  return end_of(*stream);
 }
 
 Mark end_of(const Stream& stream) { return {stream.context, stream.last_number}; }
@@ -189,6 +196,8 @@ BATON_SIM_EXPORT cuStreamQuery(const void* handle) {
 
 BATON_SIM_EXPORT cuStreamSynchronize(const void* handle) {
   BATON_SIM_ENTER(Driver);
+  if (find_stream(handle)->capture)
+    violation("wait-in-capture", "cuStreamSynchronize got a stream that is being captured");
   const Mark end = end_of(*find_stream(handle));
   if ((end.context->flags & kContextSleeps) != 0) count(Counter::sleeping_waits);
   return wait_for(end, Visibility::Plain);
@@ -238,6 +247,36 @@ BATON_SIM_EXPORT cuEventDestroy_v2(const void* handle) {
   state().events.erase(handle);
   count(Counter::signals_destroyed);
   return status;
+}
+
+BATON_SIM_EXPORT cuStreamBeginCapture_v2(const void* handle, int /*mode*/) {
+  BATON_SIM_ENTER(Context);
+  const auto stream = find_stream(handle);
+  if (stream->capture) return InvalidValue;
+  stream->capture = std::make_shared<Graph>();
+  return Success;
+}
+
+BATON_SIM_EXPORT cuStreamEndCapture(const void* handle, void** graph) {
+  BATON_SIM_ENTER(Context);
+  const auto stream = find_stream(handle);
+  if (!stream->capture) return InvalidValue;
+  *graph = state().graphs.add(std::move(stream->capture));
+  return Success;
+}
+
+BATON_SIM_EXPORT cuGraphInstantiateWithFlags(void** executable, const void* graph, uint64_t flags) {
+  BATON_SIM_ENTER(Context);
+  if (flags != 0) stop("graphs with flags are not simulated");
+  *executable = state().executable_graphs.add(state().graphs.at(graph));
+  return Success;
+}
+
+BATON_SIM_EXPORT cuGraphLaunch(const void* executable, const void* handle) {
+  BATON_SIM_ENTER(Context);
+  for (const Operation& operation : *state().executable_graphs.at(executable))
+    enqueue(stream_for(call, handle), {.attempt = operation.attempt, .is_lazy = operation.is_lazy});
+  return Success;
 }
 
 // These older names take the same parameters.

@@ -1,6 +1,7 @@
 // Holds the plugin's own declarations of the Driver API, and the simulator's statuses, to cuda.h.
 #include "plugins/cuda/driver_api.h"
 
+#include "perf/gpu_check/cuda_calls.h"
 #include "sim/cuda/driver.h"
 #include "test/cuda/support.h"
 
@@ -43,6 +44,7 @@ TEST(DriverApi, PrototypesAreThoseOfTheHeader) {
   EXPECT_STREQ(SPELLING(symbol), #symbol);
   BATON_CUDA_REQUIRED_FUNCTIONS(CHECK_FUNCTION)
   BATON_CUDA_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
+  BATON_CUDA_TECHNIQUE_FUNCTIONS(CHECK_FUNCTION)
   EXPECT_EQ(sizeof(CUuuid), uuid_bytes);
 }
 

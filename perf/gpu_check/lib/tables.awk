@@ -2,10 +2,15 @@
 # A cell that has several values shows their median.
 BEGIN { FS = "|" }
 
-{
-  if (!(($1, $2) in has_row)) { has_row[$1, $2]; rows[$1, ++row_count[$1]] = $2 }
-  if (!(($1, $3) in has_column)) { has_column[$1, $3]; columns[$1, ++column_count[$1]] = $3 }
-  cells[$1, $2, $3] = sprintf("%.2f", median_after_adding($1 SUBSEP $2 SUBSEP $3, $4 + 0))
+{ set_cell($1, $2, $3, median_after_adding($1 SUBSEP $2 SUBSEP $3, $4 + 0)) }
+
+function set_cell(table, row, column, value) {
+  if (!((table, row) in has_row)) { has_row[table, row]; rows[table, ++row_count[table]] = row }
+  if (!((table, column) in has_column)) {
+    has_column[table, column]
+    columns[table, ++column_count[table]] = column
+  }
+  cells[table, row, column] = sprintf("%.2f", value)
 }
 
 function median_after_adding(cell, value,    count, place) {
@@ -30,7 +35,29 @@ function print_table(table, title, width,    row, column, name) {
   }
 }
 
+function set_ratio(table, row, column, above, below) {
+  if (above + 0 > 0 && below + 0 > 0) set_cell(table, row, column, above / below)
+}
+
+function best_limit(row,    column, time, best) {
+  for (column = 1; column <= column_count["limit"]; ++column) {
+    time = cells["limit", row, columns["limit", column]] + 0
+    if (time > 0 && (!best || time < best)) best = time
+  }
+  return best
+}
+
 END {
+  for (place = 1; place <= row_count["us"]; ++place) {
+    row = rows["us", place]
+    set_ratio("us", row, "x over stock", cells["us", row, "stock"], cells["us", row, "Baton"])
+    set_ratio("us", row, "x best limit", cells["us", row, "Baton"], best_limit(row))
+  }
+  for (place = 1; place <= row_count["steps"]; ++place) {
+    row = rows["steps", place]
+    set_ratio("steps", row, "x over stock", cells["steps", row, "Baton"], cells["steps", row, "stock"])
+  }
   print_table("us", "Microseconds per operation", 17)
-  print_table("steps", "QMC: walker-steps a second", 30)
+  print_table("steps", "QMC: walker-steps a second", 34)
+  print_table("limit", "The limit: microseconds with hand-written driver calls", 17)
 }
