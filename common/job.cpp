@@ -122,14 +122,29 @@ void Job::stage_uploads() {
   }
 }
 
+// All threads share an AMD GPU's copy engine, and it works in order. A download that waited there
+// for its kernel would hold up theirs, for ever if the kernel in turn waits for one of them. So
+// downloads behind a launch take the copy kernel, or if they are large, a later batch.
+void Job::plan_downloads() {
+  const bool would_block_engine = launch.kernel && context_.info().vendor == Vendor::amd;
+  if (would_block_engine && !may_copy_by_kernel()) {
+    std::size_t bytes = 0;
+    for (const Transfer& each : downloads) bytes += each.size;
+    if (bytes > max_engine_bytes_behind_kernel) return;
+  }
+  const std::size_t by_kernel = would_block_engine && may_copy_by_kernel()
+                                    ? SIZE_MAX
+                                    : kernel_copy_bytes(Direction::download);
+  plan_phase(Direction::download, downloads, {next_staging(), by_kernel}, next_download_,
+             download_plan_);
+}
+
 Result<> Job::submit_next_batch() {
   const bool ends_uploads = next_upload_.transfer == uploads.size();
   Batch batch{.uploads = upload_plan_.copies};
   download_plan_.clear();
   if (ends_uploads) {
-    plan_phase(Direction::download, downloads,
-               {next_staging(), kernel_copy_bytes(Direction::download)}, next_download_,
-               download_plan_);
+    plan_downloads();
     batch.launch = launch.kernel ? &launch : nullptr;
     batch.downloads = download_plan_.copies;
   }
@@ -179,9 +194,13 @@ Result<> Job::ended_if_failed(Result<> result) {
   return result;
 }
 
+bool Job::may_copy_by_kernel() const {
+  return context_.routes().kernel && context_.settings().copy_mode != CopyMode::engine;
+}
+
 std::size_t Job::kernel_copy_bytes(Direction direction) const {
   const Settings& settings = context_.settings();
-  if (!context_.routes().kernel || settings.copy_mode == CopyMode::engine) return 0;
+  if (!may_copy_by_kernel()) return 0;
   if (settings.copy_mode == CopyMode::kernel) return SIZE_MAX;
   const bool busy = context_.jobs_in_flight().load(std::memory_order_relaxed) > 1;
   const Thresholds& thresholds = settings.thresholds;

@@ -90,11 +90,13 @@ class Job {
   Result<> start_in_background(Blocking blocking);
   std::span<std::byte> next_staging() const;
   void stage_uploads();
+  void plan_downloads();
   Result<> submit_next_batch();
   Result<> submit(const Batch& batch);
   Result<> retire_batch();
   void unstage(std::span<const PhasePlan::Staged> pieces);
   Result<> ended_if_failed(Result<> result);
+  bool may_copy_by_kernel() const;
   std::size_t kernel_copy_bytes(Direction direction) const;
   void end();
 

@@ -52,6 +52,10 @@ inline constexpr std::size_t kept_storage_bytes = 1 * KiB;
 // The widest gap of dead or merely read bytes that one copy spans to save a second.
 inline constexpr std::size_t max_copy_gap_bytes = 4 * KiB;
 
+// Without the copy kernel, an AMD region's downloads up to this size in all are queued behind its
+// kernel. More wait until it has finished, which costs a second wait but keeps the engine free.
+inline constexpr std::size_t max_engine_bytes_behind_kernel = 1 * MiB;
+
 // With more nowait constructs in flight on a device, the next one waits for its own batch.
 inline constexpr std::size_t max_batches_in_background = 64;
 

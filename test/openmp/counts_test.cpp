@@ -35,8 +35,8 @@ struct Budget {
 
 TEST_F(AmdCounts, WarmRegionsKeepToTheirBudgets) {
   const Budget budgets[] = {
-      {"scalar", 0, 0, 8},         {"small_arrays", 0, 0, 8}, {"medium_arrays", 8, 0, 40},
-      {"large_arrays", 16, 8, 80}, {"resident", 1, 0, 10},    {"reduction", 0, 0, 8},
+      {"scalar", 0, 0, 8},        {"small_arrays", 0, 0, 8}, {"medium_arrays", 8, 0, 40},
+      {"large_arrays", 8, 8, 80}, {"resident", 0, 0, 10},    {"reduction", 0, 0, 8},
   };
   for (const Budget& budget : budgets) {
     SCOPED_TRACE(budget.scenario);
@@ -66,6 +66,11 @@ TEST_F(AmdCounts, EngineModeWaitsOncePerRegionWhateverTheSeed) {
       EXPECT_EQ(cost.at("hidden_waits"), 0) << name << " with seed " << seed;
     }
   }
+}
+
+TEST_F(AmdCounts, LargeDownloadsInEngineModeCostASecondWait) {
+  EXPECT_EQ(counts_per_region(scenario("medium_arrays").with(engine_mode)).at("waits"), 1);
+  EXPECT_EQ(counts_per_region(scenario("large_arrays").with(engine_mode)).at("waits"), 2);
 }
 
 TEST_F(AmdCounts, WaitsSpinUnlessToldToSleep) {

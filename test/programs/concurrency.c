@@ -232,6 +232,35 @@ CASE_WITH(blocking_region_meets_a_deferred_one, WITH_AND_WITHOUT_HELPERS) {
 
 void* llvm_omp_target_alloc_host(size_t size, int device);
 
+// The kernel ends only once another thread's download has, so that must not queue behind its own.
+CASE(a_running_kernel_holds_up_no_other_download) {
+  if (plugin_is("host")) skip("the host plugin runs a kernel on the thread that submits it");
+  enum { count = 1 << 20 };
+  int* held = calloc(count, sizeof(int));
+  int* other = calloc(count, sizeof(int));
+  int* state = llvm_omp_target_alloc_host(sizeof(int), omp_get_default_device());
+  *state = 0;
+#pragma omp target enter data map(to : other[ : count], held[ : count])
+  add_on_device(&other[count - 1], 7);
+#pragma omp target update from(other[ : count])
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) {
+#pragma omp target is_device_ptr(state) map(always, from : held[ : count])
+    {
+      *(volatile int*)state = 1;
+      while (*(volatile int*)state != 2) continue;
+      held[count - 1] = ON_DEVICE;
+    }
+  } else {
+    while (__atomic_load_n(state, __ATOMIC_ACQUIRE) != 1) usleep(1000);
+    usleep(20000);  // Lets the first thread queue whatever it is going to.
+    other[count - 1] = 0;
+#pragma omp target update from(other[ : count])
+    __atomic_store_n(state, 2, __ATOMIC_RELEASE);
+  }
+  CHECK(held[count - 1] == 1 && other[count - 1] == 7);
+}
+
 // More regions get under way than there are threads to wait for them, while none can finish.
 CASE_WITH(nowait_frees_its_thread, "LIBOMP_NUM_HIDDEN_HELPER_THREADS=2") {
   if (plugin_is("host")) skip("the host plugin runs a kernel on the thread that submits it");
