@@ -55,17 +55,15 @@ class AmdDevice final : public Device {
     BATON_TRY(gpu_.check_usable());
     const GpuAgent& agent = gpu_.agent;
     const auto host_pool = agent.nearest_host.pinned_pool;
-    if (kind == MemoryKind::device && agent.pool.handle != host_pool.handle)
-      return allocate_from_pool(gpu_.driver, agent.pool, size, {});
-    if (kind != MemoryKind::shared)
-      return allocate_from_pool(gpu_.driver, host_pool, size, {&agent.handle, 1});
+    const auto pool = kind == MemoryKind::device ? agent.pool : host_pool;
 
-    // Programs use shared memory on any device.
+    // A program may hand any allocation to a kernel on another GPU.
     std::vector<hsa_agent_t> users{agent.handle};
     for (const auto& other : agents_)
-      if (&other != &agent && can_access(gpu_.driver, other.handle, host_pool))
+      if (&other != &agent && can_access(gpu_.driver, other.handle, pool))
         users.push_back(other.handle);
-    return allocate_from_pool(gpu_.driver, host_pool, size, users);
+    if (users.size() == 1 && pool.handle != host_pool.handle) users.clear();  // It is the owner.
+    return allocate_from_pool(gpu_.driver, pool, size, users);
   }
 
   void release(MemoryKind /*kind*/, void* address, std::size_t /*size*/) override {

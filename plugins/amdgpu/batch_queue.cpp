@@ -156,7 +156,8 @@ Result<> BatchQueue::start(const Batch& batch) {
     BATON_TRY(start_engine_copies(batch.uploads, Direction::upload, nullptr, ends_batch));
     if (ends_batch) return {};
   }
-  add_copy_dispatch(batch.uploads, uploads_);
+  add_copy_dispatch(batch.uploads, uploads_,
+                    kernel_ ? PacketList::Readers::later_dispatches : PacketList::Readers::anyone);
   add_dependencies(0);
   if (kernel_) {
     kernel_->write_arguments(*batch.launch, ring_->handle(), kernargs());
@@ -208,10 +209,11 @@ Result<> BatchQueue::start_engine_copies(std::span<const Copy> copies, Direction
   return {};
 }
 
-void BatchQueue::add_copy_dispatch(std::span<const Copy> copies, const Phase& phase) {
+void BatchQueue::add_copy_dispatch(std::span<const Copy> copies, const Phase& phase,
+                                   PacketList::Readers readers) {
   if (phase.kernel_copies == 0) return;
   copy_kernel_->write_dispatch(copies, phase.kernel_bytes, kernargs() + phase.kernarg_offset,
-                               packets_.add_dispatch());
+                               packets_.add_dispatch(readers));
 }
 
 void BatchQueue::add_dependencies(std::size_t first_signal) {

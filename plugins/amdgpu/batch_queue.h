@@ -50,7 +50,8 @@ class BatchQueue final : public Queue {
   [[gnu::noinline]] Result<> start_downloads(std::span<const Copy> copies);
   [[gnu::noinline]] Result<> start_engine_copies(std::span<const Copy> copies, Direction direction,
                                                  const hsa_signal_t* after, bool ends_batch);
-  void add_copy_dispatch(std::span<const Copy> copies, const Phase& phase);
+  void add_copy_dispatch(std::span<const Copy> copies, const Phase& phase,
+                         PacketList::Readers readers = PacketList::Readers::anyone);
   void add_dependencies(std::size_t first_signal);
   Result<> publish_with_done();
   [[gnu::cold, gnu::noinline]] Failure wait_for_what_started(Error error);

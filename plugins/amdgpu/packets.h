@@ -38,11 +38,15 @@ class PacketList {
   // Makes room for more packets of the same batch, once these are published.
   void clear() { packets_.clear(); }
 
-  // The caller fills in all but the header. Any kernel may read what a copy engine or the host
-  // wrote and write what they will read, so both fences have system scope.
-  hsa_kernel_dispatch_packet_t& add_dispatch() {
+  // Who reads what a dispatch writes, before the next one with a release of system scope.
+  enum class Readers : std::uint8_t { anyone, later_dispatches };
+
+  // The caller fills in all but the header. Every kernel reads host memory or may, if only the copy
+  // kernel's list of pieces, so the acquire always has system scope.
+  hsa_kernel_dispatch_packet_t& add_dispatch(Readers readers = Readers::anyone) {
     auto& packet = packets_.emplace_back().dispatch;
-    packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH | barrier_bit_ | system_fences;
+    packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH | barrier_bit_ |
+                    (readers == Readers::anyone ? system_fences : fences_before_a_dispatch);
     barrier_bit_ = barrier_flag;
     return packet;
   }
@@ -59,7 +63,7 @@ class PacketList {
   void signal_completion(hsa_signal_t signal) {
     if (packets_.empty()) add_barrier();
     auto& last = packets_.back().barrier;
-    last.header |= system_fences;
+    last.header = (last.header & ~fences_before_a_dispatch) | system_fences;
     last.completion_signal = signal;
   }
 
@@ -70,6 +74,10 @@ class PacketList {
   static constexpr std::uint16_t system_fences =
       HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
       HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+
+  static constexpr std::uint16_t fences_before_a_dispatch =
+      HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+      HSA_FENCE_SCOPE_AGENT << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
 
   static bool is_barrier(const Packet& packet) {
     return (packet.barrier.header & 0xff) == HSA_PACKET_TYPE_BARRIER_AND;

@@ -64,7 +64,7 @@ TEST(AmdgpuPackets, EachShapeOfBatchHasItsSequence) {
               {{kernel, kernel},
                true,
                {kernel, kernel},
-               {"dispatch baton_copy fenced", "dispatch increment ordered fenced",
+               {"dispatch baton_copy", "dispatch increment ordered fenced",
                 "dispatch baton_copy ordered fenced -> a"},
                1},
               {{engine},
@@ -84,7 +84,7 @@ TEST(AmdgpuPackets, EachShapeOfBatchHasItsSequence) {
               {{kernel, engine},
                true,
                {engine, kernel},
-               {"copy h2d -> a", "dispatch baton_copy fenced", "barrier_and ordered after a",
+               {"copy h2d -> a", "dispatch baton_copy", "barrier_and ordered after a",
                 "dispatch increment ordered fenced -> b", "dispatch baton_copy ordered fenced",
                 "copy d2h after b -> c", "barrier_and ordered fenced after c -> d"},
                2},
@@ -378,11 +378,11 @@ TEST(AmdgpuAnySeed, KernargsAreExecutableUnlessTheDriverRefusesTheFlag) {
   EXPECT_TRUE(region.is_right());
 }
 
-TEST(AmdgpuAnySeed, AnotherDeviceLeavesPinnedMemoryUnlocked) {
+TEST(AmdgpuAnySeed, AnotherDeviceUsesPinnedMemoryWithoutLockingIt) {
   Rig rig("amdgpu", "v5");
   const Region region(rig, 1, Route::engine);
   const auto other = must(rig.plugin->open(1, {}));
-  EXPECT_EQ(other->find_pinned(region.pinned, sizeof(Word)), nullptr);
+  EXPECT_EQ(other->find_pinned(region.pinned, sizeof(Word)), region.pinned);
   EXPECT_TRUE(fails_with(other->lock(region.pinned, sizeof(Word)), "the driver's own memory"));
   rig.run(region.batch);
   EXPECT_TRUE(region.is_right());

@@ -324,6 +324,21 @@ CASE(copies_between_devices) {
   }
 }
 
+void* llvm_omp_target_alloc_host(size_t size, int device);
+
+CASE(a_kernel_reaches_memory_of_another_device) {
+  if (omp_get_num_devices() < 2) skip("there is only one device");
+  if (plugin_is("cuda")) skip("NVIDIA GPUs get peer access only with the first copy between them");
+  int value = 5;
+  int* pinned = llvm_omp_target_alloc_host(sizeof value, 1);
+  int* remote = omp_target_alloc(sizeof value, 1);
+  *pinned = value;
+  copy(remote, 1, &value, HOST, sizeof value);
+  omp_set_default_device(0);
+  CHECK_EQUAL(add_at_device_address(remote, 1), 6);
+  CHECK_EQUAL(add_at_device_address(pinned, 2), 7);
+}
+
 CASE_WITH(default_device_variable, "OMP_DEFAULT_DEVICE=1") {
   if (omp_get_num_devices() < 2) skip("there is only one device");
   int value = 3;
