@@ -73,8 +73,9 @@ void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
   }
   if (kernel.mode != ExecutionMode::spmd_without_loop) teams = capped(teams, settings.max_teams);
   // HSA counts the grid in threads, in 32 bits.
-  if (device.vendor == Vendor::amd) teams = std::min(teams, UINT32_MAX / threads);
-  launch.groups = {static_cast<std::uint32_t>(capped(teams, device.max_groups)), 1, 1};
+  const std::uint64_t most_groups =
+      device.vendor == Vendor::amd ? UINT32_MAX / threads : device.max_groups;
+  launch.groups = {static_cast<std::uint32_t>(capped(teams, most_groups)), 1, 1};
   launch.group_size = {static_cast<std::uint32_t>(threads), 1, 1};
 }
 
@@ -88,6 +89,13 @@ Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& re
   if (launch.dynamic_shared_bytes > device.max_shared_bytes) [[unlikely]]
     return fail("it asks for {} of shared memory per team, and the device has {}",
                 format_bytes(launch.dynamic_shared_bytes), format_bytes(device.max_shared_bytes));
+  const std::uint64_t threads = std::uint64_t{launch.groups[0]} * launch.group_size[0];
+  if (kernel.mode == ExecutionMode::spmd_without_loop && threads < request.trip_count) [[unlikely]]
+    return fail(
+        "it was compiled to need a thread for each of its {} iterations, and can have only {}: "
+        "build it without -fopenmp-assume-teams-oversubscription and "
+        "-fopenmp-assume-threads-oversubscription",
+        request.trip_count, threads);
   return {};
 }
 

@@ -36,7 +36,8 @@ struct LaunchRequest {
 void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
                   const DeviceInfo& device, const LaunchSettings& settings, Launch& launch);
 
-// The same for a region's clauses. Fails if the device has too little shared memory.
+// The same for a region's clauses. Fails if the device has too little shared memory, or if
+// iterations would be left out.
 Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& region,
                       const DeviceInfo& device, const LaunchSettings& settings, Launch& launch);
 

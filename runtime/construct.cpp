@@ -19,9 +19,6 @@ Result<> check_format(const abi::KernelArguments& arguments) {
   return {};
 }
 
-// The compiler passes -1 where there is no teams construct, and may for threads too.
-bool is_unset(std::uint32_t clause) { return static_cast<std::int32_t>(clause) < 0; }
-
 Blocking blocking_for(bool is_nowait) {
   return is_nowait ? Blocking::forbidden : Blocking::allowed;
 }
@@ -96,7 +93,9 @@ const KernelPlan& Construct::map_region(const void* key, const abi::KernelArgume
   const KernelPlan& kernel = *region.plan;
   std::size_t environment_bytes = 0;
   if (!device_.is_cpu()) {
-    checked(shape(kernel, arguments));
+    const DeviceContext& context = device_.context();
+    checked(shape_region(kernel.traits, arguments, context.info(), context.settings().launch,
+                         job_.launch));
     environment_bytes = kernel.environment_bytes(job_.launch);
   }
 
@@ -120,7 +119,7 @@ const KernelPlan& Construct::map_region(const void* key, const abi::KernelArgume
 }
 
 void Construct::start_kernel(const KernelPlan& plan, const abi::KernelArguments& arguments) {
-  if (plan.shared_reduction_scratch && !is_unset(arguments.teams[0])) [[unlikely]] {
+  if (plan.shared_reduction_scratch && !abi::is_absent_clause(arguments.teams[0])) [[unlikely]] {
     const std::lock_guard turn(*plan.shared_reduction_scratch);
     return checked(job_.start_and_wait());
   }
@@ -134,20 +133,6 @@ const Region& Construct::find_region(const void* key) {
       known.key != key || known.epoch != epoch) [[unlikely]]
     known = {key, epoch, checked(device_.images().wait_for_region(key))};
   return known.region;
-}
-
-Result<> Construct::shape(const KernelPlan& plan, const abi::KernelArguments& arguments) {
-  LaunchRequest request{arguments.teams, arguments.threads, arguments.trip_count,
-                        arguments.dynamic_shared_bytes};
-  if (is_unset(request.teams[0])) request.teams[0] = 1;
-  if (is_unset(request.threads[0])) request.threads[0] = 0;
-  const DeviceContext& context = device_.context();
-  shape_launch(plan.traits, request, context.info(), context.settings().launch, job_.launch);
-  if (job_.launch.dynamic_shared_bytes > context.info().max_shared_bytes) [[unlikely]]
-    return fail("it asks for {} of shared memory per team, and the device has {}",
-                format_bytes(job_.launch.dynamic_shared_bytes),
-                format_bytes(context.info().max_shared_bytes));
-  return {};
 }
 
 // The hidden argument comes first from clang 18 on, and last from 23, which counts it as an item.

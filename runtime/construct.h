@@ -67,7 +67,6 @@ class Construct final : public InFlight {
   void wait_and_retire_observed();
   bool leave_observed();
   const Region& find_region(const void* key);
-  Result<> shape(const KernelPlan& plan, const abi::KernelArguments& arguments);
   std::span<const std::uint64_t> finish_arguments(const Region& region, std::uint32_t version,
                                                   std::span<std::uint64_t> visible,
                                                   bool has_environment);

@@ -142,6 +142,23 @@ TEST(LaunchShape, MatchesLlvm) {
   }
 }
 
+TEST(LaunchShape, AKernelWithoutALoopCoversItsIterationsOrFails) {
+  const KernelTraits kernel{.mode = ExecutionMode::spmd_without_loop, .hardware = {1024, 64}};
+  const DeviceInfo amd{.vendor = Vendor::amd, .max_groups = UINT32_MAX / 1024};
+  abi::KernelArguments region{};
+  Launch launch;
+  region.trip_count = 3'000'000'000;
+  ASSERT_TRUE(shape_region(kernel, region, amd, {}, launch));
+  EXPECT_EQ(std::uint64_t{launch.groups[0]} * launch.group_size[0], region.trip_count);
+  region.trip_count = 5'000'000'000;
+  const Result<> refused = shape_region(kernel, region, amd, {}, launch);
+  ASSERT_FALSE(refused);
+  EXPECT_NE(refused.error().message.find("5000000000 iterations"), std::string::npos);
+  region.teams[0] = 2;
+  region.trip_count = 1000;
+  EXPECT_FALSE(shape_region(kernel, region, amd, {}, launch));
+}
+
 TEST(LaunchShape, SettingsAndTheKernelCapIt) {
   Launch launch;
   const DeviceInfo device{.vendor = Vendor::nvidia, .max_groups = INT32_MAX};
