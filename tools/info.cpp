@@ -19,7 +19,9 @@ std::string describe(const OffloadImage& image) {
 void print_images(const Carrier& carrier) {
   const int clang = carrier.file.clang_version();
   fmt::print("\n{}, built by {}\n", carrier.file.path(),
-             clang ? fmt::format("clang {}", clang) : "an unnamed compiler");
+             carrier.file.is_from_amds_clang() ? "AMD's clang, which Baton does not serve"
+             : clang                           ? fmt::format("clang {}", clang)
+                                               : "an unnamed compiler");
   for (const OffloadImage& image : carrier.images)
     fmt::print("  image: {}, {}\n", describe(image), format_bytes(image.code.size()));
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "common/setting_values.h"
@@ -105,6 +106,14 @@ Result<> LinkedProgram::check_reaches_baton() const {
 
 Failure LinkedProgram::explain_other_runtime(const LinkedLibrary& runtime) const {
   const std::string& program = program_->path();
+  for (const ProgramFile& file : files()) {
+    const auto needed = file.dynamic_strings(DT_NEEDED);
+    if (file.is_from_amds_clang() && std::ranges::count(needed, runtime.name) != 0)
+      return fail(
+          "{} was built by AMD's clang (ROCm's amdclang, or AOMP), which Baton does not serve: it "
+          "needs AMD's own runtime, {}. Build it with upstream clang 16 to 23",
+          file.path(), runtime.name);
+  }
   if (runtime.name.find('/') != std::string::npos)
     return fail(
         "{} loads {} by its path, which keeps Baton out. Take it out of LD_PRELOAD, or link with "

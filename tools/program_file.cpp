@@ -65,6 +65,17 @@ Result<std::vector<OffloadImage>> ProgramFile::images() const {
   return images;
 }
 
+bool ProgramFile::is_from_amds_clang() const {
+  for (const Elf64_Shdr& section : elf_.sections()) {
+    if (elf_.name(section) != ".comment") continue;
+    const Bytes bytes = elf_.contents(section);
+    const std::string_view compilers(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    for (const char* mark : {"AMD clang version", "AOMP"})
+      if (compilers.find(mark) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
 std::vector<std::string> ProgramFile::dynamic_strings(std::int64_t tag) const {
   std::vector<std::string> strings;
   for (const Elf64_Shdr& section : elf_.sections()) {

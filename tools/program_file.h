@@ -20,6 +20,9 @@ class ProgramFile {
   // The major version of the newest clang that built a part of it, or 0.
   int clang_version() const { return OffloadImage{bytes_}.clang_version(); }
 
+  // Whether ROCm's amdclang, or AOMP, built a part of it.
+  bool is_from_amds_clang() const;
+
   // The strings of the dynamic section under a tag such as DT_NEEDED or DT_RPATH.
   std::vector<std::string> dynamic_strings(std::int64_t tag) const;
 

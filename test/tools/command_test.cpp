@@ -1,4 +1,6 @@
 // `baton run`, `info` and `compare`, as a user types them.
+#include <filesystem>
+
 #include "test/support/expect.h"
 
 namespace baton::test {
@@ -57,6 +59,22 @@ TEST(Run, SaysWhatWouldKeepBatonOut) {
              {"has the RPATH", "--enable-new-dtags"});
   expect_end(baton_command({"run", "--", Program{"own_runtime"}.path()}), 125,
              {"linked statically", "-lomptarget"});
+}
+
+TEST(Run, NamesAmdsCompilerAsOneThatIsNotServed) {
+  std::string bytes = read_file(saxpy.path());
+  for (const auto& [upstream, amds] :
+       {std::pair<std::string, std::string>("Debian clang version", "   AMD clang version"),
+        {"libomptarget.so.19.1", "libomptarget.so.0git"}})
+    for (std::size_t at = 0; (at = bytes.find(upstream)) != std::string::npos;)
+      bytes.replace(at, amds.size(), amds);
+  const TemporaryFolder folder;
+  const std::string program = folder.path() + "/from_rocm";
+  write_file(program, bytes);
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  const Phrases verdict = {"built by AMD's clang", "does not serve", "upstream clang"};
+  expect_end(baton_command({"run", "--", program}), 125, verdict);
+  expect_end(baton_command({"info", program}), 1, verdict);
 }
 
 TEST(Info, SaysWhichImageFitsWhichDeviceOrWhyNoneDoes) {
