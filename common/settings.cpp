@@ -66,6 +66,10 @@ constexpr Definition definitions[] = {
      [](Settings& to, Text text) {
        return assign(to.default_device, parse_integer(text, -2, largest_count));
      }},
+    {"BATON_START",
+     [](Settings& to, Text text) {
+       return assign(to.starts_early, parse_choice(text, {"late", "early"}));
+     }},
     {"OMP_NUM_TEAMS",
      [](Settings& to, Text text) { return assign_count(to.launch.max_teams, text, 0); }},
     {"OMP_TEAMS_THREAD_LIMIT",
@@ -181,6 +185,11 @@ std::vector<std::string> setting_names() {
   std::vector<std::string> names;
   for (const auto& definition : definitions) names.emplace_back(definition.name);
   return names;
+}
+
+bool drivers_start_early() {
+  const char* value = std::getenv("BATON_START");
+  return value && !trim(value).empty() && settings().starts_early;
 }
 
 const Settings& settings() {

@@ -40,6 +40,7 @@ struct Settings {
   std::string plugins;
   OffloadPolicy offload = OffloadPolicy::optional;
   int default_device = 0;  // Used only in a program that has no libomp to ask.
+  bool starts_early = false;
   CopyMode copy_mode = CopyMode::automatic;
   Thresholds thresholds;
   DeviceOptions device;
@@ -60,6 +61,10 @@ using Environment = std::function<const char*(const char* name)>;
 Result<Settings> parse_settings(const Environment& environment);
 
 std::vector<std::string> setting_names();
+
+// Reads the settings only if BATON_START is set, since otherwise a program may still change its
+// environment before its first offload.
+bool drivers_start_early();
 
 // The process's settings, read on first use. A bad one ends the program.
 const Settings& settings();

@@ -23,9 +23,13 @@ void TargetDevice::report_construct_failure(std::string_view construct,
                                             const abi::SourceLocation* location,
                                             const Error& error) const {
   const std::string line = source_line(location);
-  report_fatal(fmt::format("{} at {} on {}: {}", construct,
+  const char* advice =
+      error.kind == ErrorKind::driver_gone && !settings().starts_early
+          ? "; to offload from destructors and exit handlers, set BATON_START=early"
+          : "";
+  report_fatal(fmt::format("{} at {} on {}: {}{}", construct,
                            line.empty() ? "an unknown line (compile with -g to see it)" : line,
-                           description(), error.message));
+                           description(), error.message, advice));
 }
 
 Result<> TargetDevice::check_usable() const {

@@ -10,6 +10,8 @@ BATON_EXPORT void __tgt_register_requires(std::int64_t requirements) {
 BATON_EXPORT void __tgt_register_lib(const abi::BinaryDescriptor* descriptor) {
   device_list();  // Its fork handlers must be in place before a second thread can be offloading.
   registry().add(*descriptor);
+  // Exit handlers run last in, first out, so the driver's then follows those of the program.
+  if (drivers_start_early()) device_list().count();
 }
 
 BATON_EXPORT void __tgt_unregister_lib(const abi::BinaryDescriptor* descriptor) {

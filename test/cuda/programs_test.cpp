@@ -33,15 +33,19 @@ TEST(StockOnCuda, Version16OldPlugin) {
 TEST(StockOnCuda, Version22) { check_stock(22, 19); }
 
 // Such a driver may also have unmapped the staging memory.
-TEST(CudaAtExit, OffloadAfterTheDriverHasShutDownIsAnErrorThatSaysSo) {
+TEST(CudaAtExit, OffloadAfterTheDriverHasShutDownIsAnErrorThatAnEarlyStartAvoids) {
   const Program program{"cuda_kernels", 19};
   if (const std::string why = program.missing("sm_90"); !why.empty()) GTEST_SKIP() << why;
   int refusals = 0;
   for (int seed = 0; seed < 12; ++seed) {
-    const Outcome outcome =
-        run(program.on_baton("cuda").with({{"BATON_SIM_SEED", std::to_string(seed)}}));
+    const Command command =
+        program.on_baton("cuda").with({{"BATON_SIM_SEED", std::to_string(seed)}});
+    const Outcome outcome = run(command);
     if (outcome.passed()) continue;
     EXPECT_TRUE(seed != 0 && has(outcome.err, "the driver has shut down")) << outcome;
+    EXPECT_TRUE(has(outcome.err, "set BATON_START=early")) << outcome;
+    const Outcome early = run(command.with({{"BATON_START", "early"}}));
+    EXPECT_TRUE(early.passed() && early.counts.at("dispatches") > 0) << early;
     ++refusals;
   }
   EXPECT_GT(refusals, 0);
