@@ -116,7 +116,7 @@ TEST_F(OnAmd, PinnedMemoryIsCopiedDirectly) {
     const Counts counts =
         expect_pass(promise("pinned_memory").with({{"HSA_USE_SVM", uses_svm}})).counts;
     EXPECT_EQ(counts.at("locks"), 1);
-    EXPECT_EQ(counts.at("engine_copies"), 8);
+    EXPECT_EQ(counts.at("engine_copies"), 4);  // The downloads take the copy kernel.
     EXPECT_LT(counts.at("peak_pinned_bytes"), 5 << 20);
   }
 }
