@@ -89,7 +89,9 @@ constexpr bool is_absent_clause(std::uint32_t value) {
 namespace kernel_flag {
 inline constexpr std::uint64_t nowait = 0x1;
 inline constexpr std::uint64_t shared_memory_fallback = 0xc;
-inline constexpr std::uint64_t known = nowait | shared_memory_fallback;
+// Clang 23 sets this for ompx_bare, whose execution mode says the same.
+inline constexpr std::uint64_t exact_shape = 0x40;
+inline constexpr std::uint64_t known = nowait | shared_memory_fallback | exact_shape;
 }  // namespace kernel_flag
 
 static_assert(sizeof(BinaryDescriptor) == 32 && sizeof(OldEntry) == 32);

@@ -71,7 +71,9 @@ void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
       teams = std::min(most_teams, divide_up(trips, threads));
     }
   }
-  if (kernel.mode != ExecutionMode::spmd_without_loop) teams = capped(teams, settings.max_teams);
+  // OMP_NUM_TEAMS bounds only constructs without a num_teams clause (OpenMP 5.2, 10.2).
+  if (kernel.mode != ExecutionMode::spmd_without_loop && !request.teams[0])
+    teams = capped(teams, settings.max_teams);
   // HSA counts the grid in threads, in 32 bits.
   const std::uint64_t most_groups =
       device.vendor == Vendor::amd ? UINT32_MAX / threads : device.max_groups;

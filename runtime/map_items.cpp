@@ -98,7 +98,7 @@ class Decoder {
   void add_component(MapItem item) {
     check_mapper_depth();
     ++component_count_;
-    item.type = (item.type & ~(map::return_base | map::present)) | inherited_modifiers_;
+    item.type = (item.type & ~map::return_base) | inherited_modifiers_;
     if (!is_valid(item)) report_fatal(invalid(item).value().message);
     if (item.has(map::attach)) {
       add_attach(item);
@@ -156,8 +156,10 @@ class Decoder {
          is_always ? PointerLink::Kind::attach_always : PointerLink::Kind::attach});
   }
 
-  // The base is the lambda's field, and the begin is what it captured.
-  void add_capture(const MapItem& item) {
+  // The base is the lambda's field, and the begin is what it captured; but for `this`, clang gives
+  // the field's address as both.
+  void add_capture(MapItem item) {
+    if (item.begin == item.base) item.begin = pointer_at(item.base);
     const auto owner =
         std::ranges::find(out_.privates, parent_position(item), &PrivateItem::position);
     out_.links.push_back(

@@ -35,7 +35,8 @@ Entry* find_entry(MappingTable::Locked& table, const MapItem& item) {
 }
 
 bool counts_toward(const MapItem& item, const Entry& entry) {
-  return !entry.is_permanent() &&
+  const bool holds_association = entry.origin == Entry::Origin::associated && item.has(map::hold);
+  return (!entry.is_permanent() || holds_association) &&
          (item.role == Role::map ||
           (item.role == Role::implied_pointer && entry.origin == Entry::Origin::implied_pointer));
 }
@@ -84,6 +85,7 @@ NewStorage::Use use_of(std::uint64_t type, ConstructKind kind) {
     list_present_copies(map::always);
     fill(job);
   } else {
+    forget_pinned_entries();
     Locked table(table_);
     if (BATON_TRY(enter_locked(table, is_unified, scratch, job)) && records)
       plan->record(table,
@@ -151,7 +153,17 @@ bool Mapping::hold_present_items(bool is_region) {
     holdings_.adopt(*item.entry, hold);
     ++items_held_;
   }
-  return true;
+  // Another thread may have mapped an array anew between the holds of a pointer and of that array.
+  return !is_region || std::ranges::all_of(clauses_.items, [](const MapItem& item) {
+    return item.role == Role::map || item.entry->is_open();
+  });
+}
+
+// A pin does not keep its entry mapped, so pointers must be looked up again under the lock.
+void Mapping::forget_pinned_entries() {
+  const auto held = std::span(clauses_.items).first(items_held_);
+  const auto is_pinned = [](const MapItem& item) { return item.role != Role::map; };
+  items_held_ = std::ranges::find_if(held, is_pinned) - held.begin();
 }
 
 void Mapping::list_present_copies(std::uint64_t required) {

@@ -82,6 +82,7 @@ class Mapping {
   void stop_following(const MappingPlan& plan);
   bool leave_locked(Job& job, bool may_download_late);
   bool hold_present_items(bool is_region);
+  void forget_pinned_entries();
   void list_present_copies(std::uint64_t required);
   Result<bool> find_entries_to_enter(Locked& table, bool is_unified);
   bool wait_if_busy(Locked& table, const Entry& entry);

@@ -92,10 +92,12 @@ void run_plain_data_construct(ConstructKind kind, bool is_nowait,
   TargetDevice* device = device_for_construct(location, device_number);
   if (!device) return -1;
   ConstructLease construct(*device);
+  const bool is_nowait = arguments.flags & abi::kernel_flag::nowait;
   const bool may_park = observe::watch(
-      *construct, {ConstructKind::region, location, caller, arguments.maps(), arguments.teams[0]});
+      *construct,
+      {ConstructKind::region, location, caller, arguments.maps(), is_nowait, arguments.teams[0]});
   construct->start_observed_region(location, key, arguments);
-  finish(construct, may_park && (arguments.flags & abi::kernel_flag::nowait));
+  finish(construct, may_park && is_nowait);
   return 0;
 }
 
@@ -109,7 +111,7 @@ void run_plain_data_construct(ConstructKind kind, bool is_nowait,
   TargetDevice* device = device_for_construct(location, device_number);
   if (!device) return;
   ConstructLease construct(*device);
-  const bool may_park = observe::watch(*construct, {kind, location, caller, arrays});
+  const bool may_park = observe::watch(*construct, {kind, location, caller, arrays, is_nowait});
   construct->start_observed_data(location, kind, is_nowait, arrays, caller);
   finish(construct, may_park && is_nowait);
 }

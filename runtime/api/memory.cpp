@@ -101,6 +101,7 @@ Result<> disassociate(const Routine& routine, const void* host, int device_numbe
   Entry* entry = table.find(begin, 0);
   if (!entry || entry->host_begin() != begin || entry->origin != Entry::Origin::associated)
     return fail("{} has not been associated on device {}", host, device_number);
+  if (entry->hold_count > 0) return fail("{} is held by a construct with ompx_hold", host);
   table.revoke(*entry);
   return {};
 }

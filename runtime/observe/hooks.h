@@ -36,6 +36,7 @@ struct ConstructCall {
   const abi::SourceLocation* location;
   const void* caller;
   abi::MapArrays arrays;
+  bool is_nowait;
   std::uint32_t teams = 0;
 };
 

@@ -144,8 +144,10 @@ void unload_image(std::uint32_t device, std::uint64_t module_id) {
   if (auto* callback = tool().device_unload) callback(static_cast<int>(device), module_id);
 }
 
-void Scope::begin_construct(ConstructKind kind, std::uint32_t device, std::uint32_t teams) {
-  kind_ = kind;
+void Scope::begin_construct(ConstructKind kind, bool is_nowait, std::uint32_t device,
+                            std::uint32_t teams) {
+  constexpr int first_plain_kind = 1, first_nowait_kind = 9;
+  target_kind_ = static_cast<int>(kind) + (is_nowait ? first_nowait_kind : first_plain_kind);
   device_ = device;
   teams_ = static_cast<std::int32_t>(teams) < 0 ? 1 : teams;
   const Tool& callbacks = tool();
@@ -158,12 +160,11 @@ void Scope::begin_construct(ConstructKind kind, std::uint32_t device, std::uint3
 void Scope::end_construct() { call_target(scope_end); }
 
 void Scope::call_target(int endpoint) {
-  const int kind = static_cast<int>(kind_) + 1;
   const int device = static_cast<int>(device_);
   if (const Tool& callbacks = tool(); callbacks.target_emi) {
-    callbacks.target_emi(kind, endpoint, device, task_, target_task_, &target_, caller_);
+    callbacks.target_emi(target_kind_, endpoint, device, task_, target_task_, &target_, caller_);
   } else if (callbacks.target) {
-    callbacks.target(kind, endpoint, device, task_, target_.value, caller_);
+    callbacks.target(target_kind_, endpoint, device, task_, target_.value, caller_);
   }
 }
 

@@ -31,7 +31,8 @@ class Scope {
   explicit Scope(const void* caller = nullptr) : caller_(caller) {}
 
   // A routine calls neither.
-  void begin_construct(ConstructKind kind, std::uint32_t device, std::uint32_t teams);
+  void begin_construct(ConstructKind kind, bool is_nowait, std::uint32_t device,
+                       std::uint32_t teams);
   void end_construct();
 
   void begin(const Operation& operation);
@@ -52,7 +53,7 @@ class Scope {
   void call_data_operation(int endpoint, const Operation& operation);
 
   const void* caller_;
-  ConstructKind kind_ = ConstructKind::region;
+  int target_kind_ = 0;  // An ompt_target_t.
   std::uint32_t device_ = 0;
   std::uint32_t teams_ = 0;
   ToolData* task_ = nullptr;

@@ -38,7 +38,7 @@ class Watch final : public ConstructObserver {
     if (tells_steps_) {
       info::print_arguments(device_, call);
       scope_ = ompt::Scope(call.caller);
-      scope_.begin_construct(kind_, device_.number(), call.teams);
+      scope_.begin_construct(kind_, call.is_nowait, device_.number(), call.teams);
     }
     is_profiled_ = Profile::current() != nullptr;
     if (is_profiled_) event_ = {now(), {construct_.queue_number()}};

@@ -163,7 +163,7 @@ TEST(LaunchShape, SettingsAndTheKernelCapIt) {
   Launch launch;
   const DeviceInfo device{.vendor = Vendor::nvidia, .max_groups = INT32_MAX};
   KernelTraits kernel{.mode = ExecutionMode::spmd, .hardware = {1024, 32}};
-  shape_launch(kernel, {{50}, {500}}, device,
+  shape_launch(kernel, {{0}, {500}}, device,
                {.max_teams = 9, .max_threads = 70, .dynamic_shared_bytes = 512}, launch);
   EXPECT_EQ(launch.groups[0], 9);
   EXPECT_EQ(launch.group_size[0], 70);

@@ -42,6 +42,15 @@ TEST(Ompt, AToolGetsTheEventsThatStockGivesIt) {
   }
 }
 
+TEST(Ompt, NowaitConstructsHaveKindsOfTheirOwn) {
+  std::vector<std::string> kinds;
+  for (const auto& lines :
+       events_of(watched_on_host.on_baton("host", {"every_kind_deferred"}), "emi"))
+    for (const std::string& line : lines)
+      if (line.starts_with("target endpoint=1")) kinds.push_back(split(line, ' ').at(2));
+  EXPECT_EQ(kinds, (std::vector<std::string>{"kind=10", "kind=9", "kind=12", "kind=11"}));
+}
+
 TEST(Ompt, GpusGiveTheSameTargetEvents) {
   if (const auto why = watched.missing("sm_90"); !why.empty()) GTEST_SKIP() << why;
   const auto on = [](const char* plugin) {

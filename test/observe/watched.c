@@ -56,6 +56,17 @@ CASE(deferred) {
   for (int i = 0; i < 4; ++i) CHECK_EQUAL(values[i], 1);
 }
 
+CASE(every_kind_deferred) {
+  static int value = 1;
+#pragma omp target enter data map(to : value) nowait depend(inout : value)
+#pragma omp target map(tofrom : value) nowait depend(inout : value)
+  value += ON_DEVICE;
+#pragma omp target update from(value) nowait depend(inout : value)
+#pragma omp target exit data map(release : value) nowait depend(inout : value)
+#pragma omp taskwait
+  CHECK_EQUAL(value, 2);
+}
+
 CASE(forks) {
   repeat(NULL);
   const pid_t child = fork();

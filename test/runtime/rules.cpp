@@ -1,0 +1,110 @@
+// Corners of OpenMP's rules, which rules_test.cpp runs on every plugin.
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "test/programs/cases.h"
+
+CASE(num_teams_outranks_its_variable) {
+  int with_clause = 0, without = 0;
+#pragma omp target teams num_teams(6) map(from : with_clause)
+  if (omp_get_team_num() == 0) with_clause = omp_get_num_teams() * ON_DEVICE;
+#pragma omp target teams map(from : without)
+  if (omp_get_team_num() == 0) without = omp_get_num_teams() * ON_DEVICE;
+  CHECK_EQUAL(with_clause, 6);
+  CHECK(without == 1 || without == 2);
+}
+
+CASE(a_held_association_stays) {
+  const int device = omp_get_default_device();
+  int value = 5;
+  CHECK_EQUAL(omp_target_associate_ptr(&value, omp_target_alloc(sizeof value, device), sizeof value,
+                                       0, device),
+              0);
+#pragma omp target data map(ompx_hold, alloc : value)
+  {
+#pragma omp target data map(ompx_hold, alloc : value)
+    CHECK(omp_target_disassociate_ptr(&value, device) != 0);
+#pragma omp target exit data map(delete : value)
+    CHECK(omp_target_disassociate_ptr(&value, device) != 0);
+#pragma omp target map(always, tofrom : value)
+    value += ON_DEVICE;
+  }
+  CHECK(value == 6 && omp_target_is_present(&value, device));
+  CHECK_EQUAL(omp_target_disassociate_ptr(&value, device), 0);
+  CHECK(!omp_target_is_present(&value, device));
+}
+
+struct List {
+  int count;
+  int* items;
+};
+#pragma omp declare mapper(resident : List list) map(present, to : list, list.items[ : list.count])
+
+static void read_through_mapper(bool maps_items) {
+  int items[3] = {1, 2, 3}, last = 0;
+  List list = {3, items};
+#pragma omp target enter data map(to : list)
+#pragma omp target enter data map(to : list.items[ : 3]) if (maps_items)
+#pragma omp target map(mapper(resident), to : list) map(from : last)
+  last = list.items[2] * ON_DEVICE;
+  CHECK_EQUAL(last, 3);
+}
+
+CASE(present_in_a_mapper_passes) { read_through_mapper(true); }
+CASE(present_in_a_mapper_fails) { read_through_mapper(false); }
+
+template <class Body>
+static int call_on_device(Body body) {
+  int result = 0;
+#pragma omp target map(from : result)
+  result = body() * ON_DEVICE;
+  return result;
+}
+
+struct Scaler {
+  int factor = 3;
+
+  void check() {
+    int offset = 100;
+#pragma omp target data map(to : this[ : 1], offset)
+    {
+      factor = offset = -1;
+      CHECK_EQUAL(call_on_device([this] { return factor * 7; }), 21);
+      CHECK_EQUAL(call_on_device([&] { return offset + factor; }), 103);
+    }
+  }
+};
+
+CASE(a_lambda_reaches_the_mapped_this) { Scaler().check(); }
+
+static long array[16];
+static std::atomic<bool> is_over;
+
+static void* map_and_unmap(void*) {
+  while (!is_over) {
+#pragma omp target enter data map(alloc : array)
+    usleep(10);
+#pragma omp target exit data map(release : array)
+  }
+  return nullptr;
+}
+
+CASE(a_pointer_and_its_array_agree_while_others_unmap) {
+  pthread_t thread;
+  CHECK_EQUAL(pthread_create(&thread, nullptr, map_and_unmap, nullptr), 0);
+  long* pointer = array;
+  const long rounds = plugin_is("host") ? 400000 : 300;
+  for (long round = 1; round <= rounds; ++round) {
+    long private_round[2] = {round};  // A private array sends the region through the table's lock.
+#pragma omp target firstprivate(private_round) map(always, tofrom : array)
+    {
+      pointer[0] = private_round[0];
+      array[1] = private_round[0] * ON_DEVICE;
+    }
+    CHECK(array[0] == round && array[1] == round);
+  }
+  is_over = true;
+  pthread_join(thread, nullptr);
+}

@@ -1,0 +1,59 @@
+// Corners of OpenMP's rules, in which LLVM's runtime is no guide.
+#include <gtest/gtest.h>
+
+#include "test/support/expect.h"
+
+namespace baton::test {
+namespace {
+
+class Rules : public testing::TestWithParam<std::pair<const char*, const char*>> {
+ protected:
+  void SetUp() override {
+    if (const auto why = program_.missing(GetParam().second); !why.empty()) GTEST_SKIP() << why;
+  }
+
+  [[nodiscard]] Command command(const char* name) const {
+    return program_.on_baton(GetParam().first, {name});
+  }
+
+ private:
+  const Program program_{"rules"};
+};
+
+TEST_P(Rules, NumTeamsOutranksItsVariable) {
+  expect_pass(command("num_teams_outranks_its_variable")
+                  .with({{"OMP_NUM_TEAMS", "2"}, {"KMP_TEAMS_THREAD_LIMIT", "64"}}));
+}
+
+TEST_P(Rules, AHeldAssociationStays) {
+  EXPECT_TRUE(expect_pass(command("a_held_association_stays")).says("ompx_hold"));
+}
+
+TEST_P(Rules, PresentInAMapperIsChecked) {
+  expect_pass(command("present_in_a_mapper_passes"));
+  expect_end(command("present_in_a_mapper_fails"), 1, {"`present`"});
+}
+
+TEST_P(Rules, ALambdaReachesTheMappedThis) {
+  expect_pass(command("a_lambda_reaches_the_mapped_this"));
+}
+
+TEST_P(Rules, APointerAndItsArrayAgreeWhileOthersUnmap) {
+  expect_pass(command("a_pointer_and_its_array_agree_while_others_unmap"));
+}
+
+INSTANTIATE_TEST_SUITE_P(EachPlugin, Rules,
+                         testing::Values(std::pair("host", "x86_64"), std::pair("amdgpu", "gfx90a"),
+                                         std::pair("cuda", "sm_90")),
+                         [](const auto& row) { return row.param.first; });
+
+TEST(NewerClangs, BareKernelsRun) {
+  for (const int clang : {22, 23}) {
+    const Program bare{"bare", clang};
+    if (const auto why = bare.missing("x86_64"); !why.empty()) GTEST_SKIP() << why;
+    expect_pass(bare.on_baton("host"));
+  }
+}
+
+}  // namespace
+}  // namespace baton::test
