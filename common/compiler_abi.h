@@ -40,7 +40,8 @@ inline constexpr std::uint32_t constructor = 0x2;
 inline constexpr std::uint32_t destructor = 0x4;
 inline constexpr std::uint32_t indirect = 0x8;
 inline constexpr std::uint32_t requirements = 0x10;
-inline constexpr std::uint32_t known = 0x1f;
+inline constexpr std::uint32_t virtual_table = 0x20;
+inline constexpr std::uint32_t known = 0x3f;
 }  // namespace entry_flag
 
 namespace requirement {

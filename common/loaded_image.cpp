@@ -58,6 +58,9 @@ void* device_number_function(std::size_t number, std::integer_sequence<int, numb
   return reinterpret_cast<void*>(functions[number]);
 }
 
+// A host address and its device address. The table of these is sorted.
+using IndirectPair = std::array<std::uintptr_t, 2>;
+
 Result<std::unique_ptr<Module>> load_module(DeviceContext& context, Image code) {
   return context.retry_after_trim([&] { return context.device().load(code); });
 }
@@ -119,32 +122,33 @@ Result<> LoadedImage::write_device_environment(const Placement& placement) {
   const auto target = BATON_TRY(find_global("__omp_rtl_device_environment"));
   if (!target) return {};
   const DeviceInfo& info = context_.info();
+  const Global indirect_table = BATON_TRY(write_indirect_table(placement.indirect_functions));
   const DeviceEnvironment environment{
       .debug_bits = context_.settings().device_debug_bits,
       .device_count = placement.device_count,
       .device_number = placement.device_number,
       .dynamic_shared_bytes = context_.settings().launch.dynamic_shared_bytes,
       .clock_hz = info.clock_hz,
-      .indirect_table = BATON_TRY(write_indirect_table(placement.indirect_functions)),
-      .indirect_count = placement.indirect_functions.size(),
+      .indirect_table = static_cast<std::byte*>(indirect_table.address),
+      .indirect_count = indirect_table.size / sizeof(IndirectPair),
       .hardware_parallelism = std::uint64_t{info.compute_units} * info.waves_per_compute_unit};
   return write_and_wait(*target, &environment, std::min(sizeof environment, target->size));
 }
 
-// Pairs of host and device address, sorted by the first.
-Result<std::byte*> LoadedImage::write_indirect_table(std::span<const IndirectFunction> functions) {
-  if (functions.empty()) return nullptr;
-  std::vector<std::array<std::uintptr_t, 2>> table;
+Result<Global> LoadedImage::write_indirect_table(std::span<const IndirectFunction> functions) {
+  if (functions.empty()) return Global{};
+  std::vector<IndirectPair> table;
   for (const IndirectFunction& function : functions) {
     const std::byte* on_device = BATON_TRY(wait_for_address(function));
-    table.push_back({reinterpret_cast<std::uintptr_t>(function.host_address),
-                     reinterpret_cast<std::uintptr_t>(on_device)});
+    for (std::size_t at = 0; at == 0 || at < function.table_bytes; at += sizeof(void*))
+      table.push_back({reinterpret_cast<std::uintptr_t>(function.host_address) + at,
+                       reinterpret_cast<std::uintptr_t>(on_device) + at});
   }
   std::ranges::sort(table);
   const std::size_t size = table.size() * sizeof table[0];
   std::byte* address = BATON_TRY(allocate(size));
   BATON_TRY(job_.upload_and_wait(address, table.data(), size));
-  return address;
+  return Global{address, size};
 }
 
 // On AMD, the device runtime's malloc cuts from a block that the host provides.

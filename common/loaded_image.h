@@ -12,10 +12,12 @@ namespace baton {
 
 class LoadedImage {
  public:
-  // A function that device code may call through its host address.
+  // A function that device code may call through its host address, or a class's table of virtual
+  // functions, any word of which an object may point to.
   struct IndirectFunction {
     const void* host_address;
     std::string device_pointer_name;  // A global that holds the function's device address.
+    std::size_t table_bytes = 0;      // 0 for a function.
   };
 
   struct Placement {
@@ -55,7 +57,7 @@ class LoadedImage {
               std::string description);
 
   Result<> write_device_environment(const Placement& placement);
-  Result<std::byte*> write_indirect_table(std::span<const IndirectFunction> functions);
+  Result<Global> write_indirect_table(std::span<const IndirectFunction> functions);
   Result<> provide_heap();
   Result<std::optional<Global>> find_global(const std::string& name);
   Result<> read_traits(KernelPlan& plan);

@@ -99,8 +99,9 @@ Result<> ImageCache::map_symbols(Resident& resident) {
   }
   // A pointer to an indirect function is then translated like any other that a region uses.
   for (const auto& function : library.indirect_functions)
-    map_permanently(resident, function.host_address, 1,
-                    BATON_TRY(resident.image->wait_for_address(function)));
+    if (function.table_bytes == 0)
+      map_permanently(resident, function.host_address, 1,
+                      BATON_TRY(resident.image->wait_for_address(function)));
   return {};
 }
 

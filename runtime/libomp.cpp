@@ -59,6 +59,19 @@ constinit Import<Task*(Location, int, std::int32_t, std::size_t, std::size_t, in
 constinit Import<int(Location, int, Task*, int, Dependence*, int, Dependence*)> start_task(
     "__kmpc_omp_task_with_deps");
 
+constinit Import<int(Location)> known_threads("__kmpc_global_num_threads");
+
+constinit bool can_query_us = true;
+
+// libomp looks for our functions in the global scope, which lacks us if we came with dlopen. It
+// looks for __tgt_target_nowait_query only as it starts, so for that one it may be too late.
+[[gnu::constructor]] void join_global_scope() {
+  if (dlsym(dlopen(nullptr, RTLD_LAZY), "__tgt_target_nowait_query")) return;
+  can_query_us = !known_threads.get() || known_threads.get()(nullptr) == 0;
+  if (Dl_info self; dladdr(&can_query_us, &self) != 0)
+    dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
 constexpr abi::SourceLocation nowhere{{}, ";unknown;unknown;0;0;;"};
 
 // A depend object points at its dependences, and the record before them holds their count.
@@ -79,7 +92,8 @@ int default_device() {
 }
 
 void** async_handle() {
-  if (!thread_number.get() || !has_task_team.get() || !get_async_handle.get()) return nullptr;
+  if (!can_query_us || !thread_number.get() || !has_task_team.get() || !get_async_handle.get())
+    return nullptr;
   const int thread = thread_number.get()(&nowhere);
   return thread >= 0 && has_task_team.get()(thread) ? get_async_handle.get()(thread) : nullptr;
 }

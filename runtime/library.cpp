@@ -23,6 +23,8 @@ Result<> add_entry(const abi::Entry& entry, Library& library) {
     library.destructors.emplace_back(entry.name);
   } else if (entry.flags & flag::indirect) {
     library.indirect_functions.push_back({entry.address, entry.name});
+  } else if (entry.flags & flag::virtual_table) {
+    library.indirect_functions.push_back({entry.address, entry.name, entry.size});
   } else if (entry.size == 0) {
     library.regions.push_back({entry.address, entry.name});
   } else {

@@ -68,8 +68,7 @@ struct PointerLink {
 
   // False if decoding would now read something else from the slot.
   bool has_its_value() const {
-    return kind == Kind::captured ||
-           std::memcmp(reinterpret_cast<const void*>(slot), &host_value, sizeof host_value) == 0;
+    return std::memcmp(reinterpret_cast<const void*>(slot), &host_value, sizeof host_value) == 0;
   }
 };
 

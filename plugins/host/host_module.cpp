@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,6 +15,28 @@
 namespace baton::host {
 namespace {
 
+// The loader takes a path that it has seen for the object that it loaded then, and descriptors are
+// reused. So the path spells out the file's inode number, in steps that lead nowhere.
+std::string unique_path(int descriptor, ino_t inode) {
+  std::string steps;
+  for (; inode != 0; inode /= 2) steps += inode % 2 == 0 ? "./" : ".//";
+  return fmt::format("/proc/self/fd/{}{}", steps, descriptor);
+}
+
+Result<void*> load_through(int descriptor, Image image) {
+  while (!image.empty()) {
+    const ssize_t written = write(descriptor, image.data(), image.size());
+    if (written < 0 && errno != EINTR)
+      return fail("writing the image to memory failed: {}", std::strerror(errno));
+    image = image.subspan(std::max<ssize_t>(written, 0));
+  }
+  struct stat status = {};
+  if (fstat(descriptor, &status) != 0) return fail("fstat failed: {}", std::strerror(errno));
+  void* handle = dlopen(unique_path(descriptor, status.st_ino).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle) return fail("dlopen of the x86-64 image failed: {}", dlerror());
+  return handle;
+}
+
 class HostModule final : public Module {
  public:
   HostModule() = default;
@@ -21,17 +44,16 @@ class HostModule final : public Module {
 
   ~HostModule() override {
     if (handle_) dlclose(handle_);
-    // The loader knows an object by its path, so the number stays taken while the object lives on.
-    void* survivor = handle_ ? dlopen(path().c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-    if (!survivor && descriptor_ >= 0) close(descriptor_);
   }
 
   Result<> load(Image image) {
     const ElfFile file = BATON_TRY(ElfFile::parse(image));
     BATON_TRY(check_for_loader(file, image));
-    BATON_TRY(write_to_memory_file(image));
-    handle_ = dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (!handle_) return fail("dlopen of the x86-64 image failed: {}", dlerror());
+    const int descriptor = memfd_create("baton-image", MFD_CLOEXEC);
+    if (descriptor < 0) return fail("memfd_create failed: {}", std::strerror(errno));
+    const Result<void*> loaded = load_through(descriptor, image);
+    close(descriptor);
+    handle_ = BATON_TRY(loaded);
     link_map* map = nullptr;
     if (dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0)
       return fail("dlinfo of the x86-64 image failed: {}", dlerror());
@@ -69,20 +91,6 @@ class HostModule final : public Module {
   Result<> wait_for_destructors() override { return {}; }
 
  private:
-  std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
-
-  Result<> write_to_memory_file(Image image) {
-    descriptor_ = memfd_create("baton-image", MFD_CLOEXEC);
-    if (descriptor_ < 0) return fail("memfd_create failed: {}", std::strerror(errno));
-    while (!image.empty()) {
-      const ssize_t written = write(descriptor_, image.data(), image.size());
-      if (written < 0 && errno != EINTR)
-        return fail("writing the image to memory failed: {}", std::strerror(errno));
-      image = image.subspan(std::max<ssize_t>(written, 0));
-    }
-    return {};
-  }
-
   // Clang 16 links images without -Bsymbolic, which would let the host's variables stand in for
   // the device's. This also notes where the image keeps the addresses of what it imports.
   Result<> bind_to_own_definitions(const ElfFile& file) {
@@ -134,7 +142,6 @@ class HostModule final : public Module {
     return address - address % getpagesize();
   }
 
-  int descriptor_ = -1;
   void* handle_ = nullptr;
   std::uintptr_t base_ = 0;
   std::uintptr_t read_only_begin_ = 0;

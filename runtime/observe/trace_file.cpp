@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <optional>
 
 #include "common/report.h"
@@ -29,6 +30,12 @@ std::optional<std::int64_t> launcher_rank() {
 
 std::string with_process_id(const std::string& path) {
   return fmt::format("{}.{}", path, getpid());
+}
+
+std::pair<dev_t, ino_t> identity_of(int descriptor) {
+  struct stat status = {};
+  fstat(descriptor, &status);
+  return {status.st_dev, status.st_ino};
 }
 
 bool write_all(int descriptor, std::string_view text, std::int64_t offset) {
@@ -77,6 +84,9 @@ Result<bool> TraceFile::try_to_claim(const std::string& path) {
     return false;
   }
   descriptor_ = opened;
+  identity_ = identity_of(opened);
+  std::error_code ignored;
+  absolute_path_ = std::filesystem::absolute(path, ignored);
   if (is_regular && ftruncate(opened, 0) != 0)
     return fail("cannot empty {}: {}", path, std::strerror(errno));
   return true;
@@ -125,10 +135,24 @@ Result<> TraceFile::write(std::string_view text) {
   return fail("cannot write {}: {}", path_, reason);
 }
 
+// A program may close all its descriptors, and the number may then stand for a file of its own.
+Result<> TraceFile::reopen_if_closed() {
+  if (identity_of(descriptor_) == identity_) return {};
+  const int opened = ::open(absolute_path_.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+  if (opened < 0) return fail("cannot open {} again: {}", path_, std::strerror(errno));
+  if (identity_of(opened) != identity_) {
+    close(opened);
+    return fail("{} has been replaced", path_);
+  }
+  flock(opened, LOCK_EX | LOCK_NB);
+  descriptor_ = opened;
+  return {};
+}
+
 void TraceFile::append(std::string_view events) {
   const std::lock_guard lock(mutex_);
   if (has_failed_) return;
-  Result<> result = descriptor_ < 0 ? open() : Result<>();
+  Result<> result = descriptor_ < 0 ? open() : reopen_if_closed();
   if (result) result = write(events);
   if (result) return;
   has_failed_ = true;
@@ -136,7 +160,7 @@ void TraceFile::append(std::string_view events) {
 }
 
 void TraceFile::close_inherited() {
-  if (descriptor_ >= 0) close(descriptor_);
+  if (descriptor_ >= 0 && identity_of(descriptor_) == identity_) close(descriptor_);
 }
 
 }  // namespace baton::observe

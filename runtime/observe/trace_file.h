@@ -4,6 +4,8 @@
 // whole JSON at all times, however the process ends.
 #pragma once
 
+#include <sys/types.h>
+
 #include <mutex>
 #include <string>
 
@@ -33,6 +35,7 @@ class TraceFile {
  private:
   Result<std::string> choose_path() const;
   Result<bool> try_to_claim(const std::string& path);
+  Result<> reopen_if_closed();
   Result<> write(std::string_view text);
   std::string header() const;
 
@@ -43,6 +46,8 @@ class TraceFile {
 
   std::mutex mutex_;
   std::string path_;
+  std::string absolute_path_;
+  std::pair<dev_t, ino_t> identity_;
   int descriptor_ = -1;    // Stays open until the process ends.
   std::int64_t size_ = 0;  // Without the closing brackets.
   bool has_failed_ = false;

@@ -1,4 +1,6 @@
 // Corners of OpenMP's rules, which rules_test.cpp runs on every plugin.
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -78,6 +80,15 @@ struct Scaler {
 };
 
 CASE(a_lambda_reaches_the_mapped_this) { Scaler().check(); }
+
+CASE(descriptors_are_closed) {
+  CHECK_EQUAL(call_on_device([] { return 1; }), 1);
+  for (int descriptor = 3; descriptor < 64; ++descriptor) close(descriptor);
+  const int own = open(getenv("OWN_FILE"), O_WRONLY | O_CREAT, 0600);
+  void* library = dlopen(getenv("LIBRARY"), RTLD_NOW);
+  CHECK(own >= 0 && library != nullptr);
+  CHECK_EQUAL(reinterpret_cast<int (*)()>(dlsym(library, "run_library"))(), 0);
+}
 
 static long array[16];
 static std::atomic<bool> is_over;

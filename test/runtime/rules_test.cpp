@@ -42,16 +42,41 @@ TEST_P(Rules, APointerAndItsArrayAgreeWhileOthersUnmap) {
   expect_pass(command("a_pointer_and_its_array_agree_while_others_unmap"));
 }
 
+TEST_P(Rules, OffloadCodeMayArriveLate) {
+  Command opener = command("");
+  opener.program = build_dir() + "/test/runtime/late_opener";
+  for (const char* libomp : {"unused", "loaded", "started"}) {
+    for (const char* scope : {"local", "global"}) {
+      opener.arguments = {toolchain_dir(19) + "/libomp/libomp.so.5", libomp, scope,
+                          Program{"liblate_library.so"}.path()};
+      expect_pass(opener);
+    }
+  }
+}
+
+TEST(ClosedDescriptors, HarmNeitherLaterImagesNorTheProgramsFiles) {
+  const TemporaryFolder folder;
+  const std::string trace = folder.path() + "/trace.json", own = folder.path() + "/own";
+  expect_pass(Program{"rules"}
+                  .on_baton("host", {"descriptors_are_closed"})
+                  .with({{"LIBOMPTARGET_PROFILE", trace},
+                         {"OWN_FILE", own},
+                         {"LIBRARY", Program{"liblate_library.so"}.path()}}));
+  EXPECT_EQ(read_file(own), "");
+  EXPECT_TRUE(contains(read_file(trace), "late_library"));
+}
+
 INSTANTIATE_TEST_SUITE_P(EachPlugin, Rules,
                          testing::Values(std::pair("host", "x86_64"), std::pair("amdgpu", "gfx90a"),
                                          std::pair("cuda", "sm_90")),
                          [](const auto& row) { return row.param.first; });
 
-TEST(NewerClangs, BareKernelsRun) {
+TEST(NewerClangs, BareKernelsAndObjectsWithVirtualFunctionsRun) {
   for (const int clang : {22, 23}) {
-    const Program bare{"bare", clang};
-    if (const auto why = bare.missing("x86_64"); !why.empty()) GTEST_SKIP() << why;
-    expect_pass(bare.on_baton("host"));
+    for (const Program& program : {Program{"bare", clang}, Program{"virtual", clang}}) {
+      if (const auto why = program.missing("x86_64"); !why.empty()) GTEST_SKIP() << why;
+      expect_pass(program.on_baton("host"));
+    }
   }
 }
 
