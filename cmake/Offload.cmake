@@ -4,7 +4,8 @@ include(OffloadToolchains)
 
 set(BATON_PROGRAMS_FROM "" CACHE PATH "A finished build tree to copy the offload programs from")
 
-# Sets RESULT to clang's flags for one binary that holds an image for each of the targets.
+# Sets RESULT to clang's flags for one binary that holds an image for each of the targets. It
+# can hold only one of gfx90a and gfx942.
 function(baton_offload_flags result)
   set(triples "")
   set(flags "")
@@ -12,6 +13,10 @@ function(baton_offload_flags result)
     list(APPEND triples amdgcn-amd-amdhsa)
     list(APPEND flags -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx90a
          "--rocm-device-lib-path=${BATON_ROCM_BITCODE}")
+  elseif("gfx942" IN_LIST ARGN)
+    list(APPEND triples amdgcn-amd-amdhsa)
+    list(APPEND flags -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx942
+         "--rocm-device-lib-path=${BATON_DEVICE_LIBRARIES}")
   endif()
   if("sm_90" IN_LIST ARGN)
     list(APPEND triples nvptx64-nvidia-cuda)
@@ -30,15 +35,16 @@ function(baton_offload_flags result)
 endfunction()
 
 # baton_offload_program(NAME SOURCE file [SHARED] [CLANG versions...] [TARGETS targets...]
-#                       [OPTIONS flags...] [DEPENDS targets...] [EXCLUDE_FROM_ALL])
+#                       [OPTIONS flags...] [DEPENDS targets...] [FOLDER sub] [EXCLUDE_FROM_ALL])
 #
 # Builds offload/clang<N>/NAME, or libNAME.so there, in the build tree with each of the versions
 # (default 19) that was found. The binary holds those of the targets (default x86_64, gfx90a and
 # sm_90) that the version has, and no search path: LD_LIBRARY_PATH chooses its runtime. Includes
 # are by path from the repository root. The target offload_NAME_<N> builds one version, and
-# offload_NAME all of them.
+# offload_NAME all of them. FOLDER sets a further build of the same program apart: it goes into
+# offload/clang<N>/sub, links the libraries there, and its targets begin with offload_sub_NAME.
 function(baton_offload_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;EXCLUDE_FROM_ALL" "SOURCE"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;EXCLUDE_FROM_ALL" "SOURCE;FOLDER"
                         "CLANG;TARGETS;OPTIONS;DEPENDS")
   if(NOT arg_CLANG)
     set(arg_CLANG 19)
@@ -56,6 +62,11 @@ function(baton_offload_program name)
   if(arg_SHARED)
     set(file "lib${name}.so")
     list(APPEND arg_OPTIONS -shared -fPIC)
+  endif()
+  set(subfolder "")
+  if(arg_FOLDER)
+    set(subfolder "/${arg_FOLDER}")
+    string(PREPEND name "${arg_FOLDER}_")
   endif()
   if(arg_EXCLUDE_FROM_ALL)
     add_custom_target(offload_${name})
@@ -79,11 +90,11 @@ function(baton_offload_program name)
     if(version EQUAL 16)
       set(quiet env "CCC_OVERRIDE_OPTIONS=#+-Wno-unknown-cuda-version")
     endif()
-    set(folder "${PROJECT_BINARY_DIR}/offload/clang${version}")
+    set(folder "${PROJECT_BINARY_DIR}/offload/clang${version}${subfolder}")
     set(output "${folder}/${file}")
     file(MAKE_DIRECTORY "${folder}")
     if(BATON_PROGRAMS_FROM AND NOT arg_EXCLUDE_FROM_ALL)
-      set(built "${BATON_PROGRAMS_FROM}/offload/clang${version}/${file}")
+      set(built "${BATON_PROGRAMS_FROM}/offload/clang${version}${subfolder}/${file}")
       add_custom_command(OUTPUT "${output}" COMMAND "${CMAKE_COMMAND}" -E copy "${built}" "${output}"
                          DEPENDS "${built}" VERBATIM)
     else()

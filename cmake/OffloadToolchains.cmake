@@ -4,9 +4,12 @@
 #   BATON_CLANG_VERSIONS      the versions found
 #   BATON_STOCK_VERSIONS      those of them that have a stock libomptarget
 #   BATON_CLANG_<N>_DIR       the folder with bin/clang, bin/clang++, stock/ and libomp/
-#   BATON_CLANG_<N>_TARGETS   which of x86_64, gfx90a and sm_90 it can build for here
+#   BATON_CLANG_<N>_TARGETS   which of x86_64, gfx90a, gfx942 and sm_90 it can build for here
 #   BATON_CUDA_ROOT           a CUDA toolkit (bin/ptxas, include/cuda.h), or false
 #   BATON_ROCM_BITCODE        the folder of AMD's device libraries, or false
+#   BATON_DEVICE_LIBRARIES    a folder of the build tree that adds to them every GPU that clang 19
+#                             knows; empty without either
+include(OffloadDeviceLibraries)
 
 set(BATON_KNOWN_CLANG_VERSIONS 16 17 18 19 20 21 22 23)
 option(BATON_REQUIRE_TOOLCHAINS "Fail if any compiler that the tests can use is missing" OFF)
@@ -64,6 +67,8 @@ function(baton_find_toolchains)
     list(APPEND unusable_targets gfx90a)
   endif()
 
+  set(BATON_DEVICE_LIBRARIES "" CACHE INTERNAL "")
+
   # Setting up another version, or `gpu`, makes the next build configure again.
   file(GLOB finished CONFIGURE_DEPENDS "${BATON_TOOLCHAINS}/*/targets")
   foreach(version IN LISTS BATON_KNOWN_CLANG_VERSIONS)
@@ -83,6 +88,12 @@ function(baton_find_toolchains)
     file(STRINGS "${folder}/targets" targets)
     separate_arguments(targets)
     list(REMOVE_ITEM targets "" ${unusable_targets})
+    if(version EQUAL 19 AND gfx90a IN_LIST targets)
+      set(BATON_DEVICE_LIBRARIES "${PROJECT_BINARY_DIR}/device-libraries" CACHE INTERNAL "")
+      baton_complete_device_libraries("${BATON_DEVICE_LIBRARIES}" "${BATON_ROCM_BITCODE}"
+                                      "${folder}/bin/clang")
+      list(APPEND targets gfx942)
+    endif()
     set(BATON_CLANG_${version}_DIR "${folder}" CACHE INTERNAL "")
     set(BATON_CLANG_${version}_TARGETS "${targets}" CACHE INTERNAL "")
   endforeach()

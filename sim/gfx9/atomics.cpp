@@ -91,7 +91,7 @@ constexpr AtomicOpcode kAtomicOpcodes[] = {
     {"add_x2", "add_u64", kAdd<u64>},
     {"add_f32", "add_f32", kAdd<float>},
     {"add_f64", "add_f64", kAdd<double>},
-    {"pk_add_f16", "", kAddHalves},
+    {"pk_add_f16", "pk_add_f16", kAddHalves},
     {"sub", "sub_u32", kSubtract<u32>},
     {"sub_x2", "sub_u64", kSubtract<u64>},
     {"", "rsub_u32", kSubtractFromData<u32>},

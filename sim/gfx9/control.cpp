@@ -168,6 +168,7 @@ constexpr CustomOpcode kControlOpcodes[] = {
     {"buffer_wbinvl1_vol", fence},
     {"buffer_wbl2", fence},
     {"buffer_invl2", fence},
+    {"buffer_inv", fence},
     {"s_endpgm", enter<WaveState::ended>},
     {"s_barrier", enter<WaveState::at_barrier>},
     {"s_sleep", enter<WaveState::yielding>},
@@ -208,6 +209,9 @@ std::unique_ptr<Instruction> decode_control(Syntax& syntax) {
   if (opcode == nullptr) return nullptr;
   for (const char* spelling_of_immediate : {"vmcnt", "expcnt", "lgkmcnt", "hwreg", "gpr_idx"}) {
     syntax.take(spelling_of_immediate);
+  }
+  if (opcode->action == fence) {
+    for (const char* scope_bit : {"sc0", "sc1"}) syntax.take(scope_bit);
   }
   return std::make_unique<CustomInstruction>(opcode->action, syntax);
 }

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "sim/gfx9/kernel.h"
 #include "sim/gfx9/stop.h"
 
 namespace baton::sim::gfx9 {
@@ -25,8 +26,14 @@ std::unique_ptr<Instruction> decode_text(std::string_view text, uint32_t first_d
 
 }  // namespace
 
-CodeCache::CodeCache() : decoded_(std::make_unique<DecodedCode>()) {}
+CodeCache::CodeCache() = default;
 CodeCache::~CodeCache() = default;
+
+DecodedCode& CodeCache::decoded(Processor processor) {
+  std::unique_ptr<DecodedCode>& code = decoded_[processor];
+  if (!code) code = std::make_unique<DecodedCode>(processor);
+  return *code;
+}
 
 Instruction& DecodedCode::at(uint64_t address, GlobalMemory& memory) {
   auto found = instructions_.find(address);
@@ -43,10 +50,18 @@ std::unique_ptr<Instruction> DecodedCode::decode(uint64_t address, GlobalMemory&
   std::memcpy(&first_dword, code.data(), sizeof first_dword);
 
   auto line = disassembler_.disassemble(code);
+  if (!line && processor_ == Processor::gfx950) {
+    stop_for_lack_of(
+        fmt::format("the instruction {:#010x}, which gfx942 does not have", first_dword));
+  }
   if (!line) {
     stop(FaultKind::illegal_instruction, fmt::format("illegal instruction {:#010x}", first_dword));
   }
   try {
+    if (has_architected_scratch(processor_) &&
+        line->text.find("flat_scratch") != std::string::npos) {
+      stop_for_lack_of("the operand flat_scratch where the hardware sets it");
+    }
     auto instruction = decode_text(line->text, first_dword);
     instruction->address = address;
     instruction->end_address = address + line->size;

@@ -12,6 +12,8 @@ namespace baton::sim::gfx9 {
 /// Decodes each instruction when it is first about to run, and keeps it.
 class DecodedCode {
  public:
+  explicit DecodedCode(Processor processor) : processor_(processor), disassembler_(processor) {}
+
   Instruction& at(uint64_t address, GlobalMemory& memory);
 
   /// Like `at`, but quick when control went the same way from `previous` before.
@@ -24,6 +26,7 @@ class DecodedCode {
  private:
   std::unique_ptr<Instruction> decode(uint64_t address, GlobalMemory& memory);
 
+  Processor processor_;
   Disassembler disassembler_;
   std::unordered_map<uint64_t, std::unique_ptr<Instruction>> instructions_;
 };

@@ -15,15 +15,17 @@ namespace {
 
 constexpr size_t kLongestInstruction = 8;
 
-LLVMDisasmContextRef create_context() {
+LLVMDisasmContextRef create_context(Processor processor) {
   static std::once_flag registered;
   std::call_once(registered, [] {
     LLVMInitializeAMDGPUTargetInfo();
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUDisassembler();
   });
+  // LLVM 19 is older than gfx950.
+  const char* name = processor == Processor::gfx90a ? "gfx90a" : "gfx942";
   LLVMDisasmContextRef context =
-      LLVMCreateDisasmCPU("amdgcn-amd-amdhsa", "gfx90a", nullptr, 0, nullptr, nullptr);
+      LLVMCreateDisasmCPU("amdgcn-amd-amdhsa", name, nullptr, 0, nullptr, nullptr);
   if (context == nullptr) stop_for_lack_of("a disassembler: LLVM could not create one");
   return context;
 }
@@ -33,7 +35,7 @@ LLVMDisasmContextRef create_context() {
 void Disassembler::Dispose::operator()(void* context) const { LLVMDisasmDispose(context); }
 
 std::optional<Disassembler::Line> Disassembler::disassemble(std::span<const std::byte> code) {
-  if (!context_) context_.reset(create_context());
+  if (!context_) context_.reset(create_context(processor_));
 
   std::array<uint8_t, kLongestInstruction> bytes{};
   const size_t available = std::min(code.size(), bytes.size());

@@ -225,7 +225,7 @@ class Dispatch::Scheduler {
 };
 
 Dispatch::Dispatch(const Launch& launch, CodeCache& code, Memory& memory)
-    : scheduler_(std::make_unique<Scheduler>(launch, code.decoded(), memory)) {}
+    : scheduler_(std::make_unique<Scheduler>(launch, code.decoded(launch.processor), memory)) {}
 
 Dispatch::~Dispatch() = default;
 

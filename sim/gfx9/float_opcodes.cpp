@@ -177,6 +177,8 @@ constexpr VectorOpcode kOpcodes[] = {
 
     {"v_fma_f32", kFma<f32>},
     {"v_fma_f64", kFma<f64>},
+    {"v_fmamk_f32", kFma<f32>},
+    {"v_fmaak_f32", kFma<f32>},
     {"v_fmac_f32", kFma<f32>.with(Implicit::destination)},
     {"v_fmac_f64", kFma<f64>.with(Implicit::destination)},
     {"v_pk_fma_f32", kFma<f32>.with(packed)},

@@ -125,6 +125,10 @@ constexpr auto kCountLowerLanes =
       return sum + std::popcount(u64{mask} << Shift & low_bits<u64>(lane));
     }).with(Implicit::lane_number);
 
+/// The hardware shifts by 0 to 4, and takes a larger count for 0.
+constexpr auto kWideShiftAdd =
+    lanewise([](u64 a, u32 count, u64 c) { return (a << (count % 8 <= 4 ? count % 8 : 0)) + c; });
+
 constexpr auto kMove = lanewise([](u32 a) { return a; });
 constexpr auto kAdd = lanewise([](u32 a, u32 b) { return a + b; });
 constexpr auto kSubtract = lanewise([](u32 a, u32 b) { return a - b; });
@@ -134,6 +138,7 @@ constexpr auto kMultiplyAdd = lanewise([](u32 a, u32 b, u32 c) { return a * b + 
 
 constexpr VectorOpcode kOpcodes[] = {
     {"v_mov_b32", kMove},
+    {"v_mov_b64", lanewise([](u64 a) { return a; })},
     {"v_accvgpr_read_b32", kMove},
     {"v_accvgpr_write_b32", kMove},
     {"v_accvgpr_mov_b32", kMove},
@@ -255,6 +260,7 @@ constexpr VectorOpcode kOpcodes[] = {
     {"v_ashrrev_i16", kShiftRight<i32, 16>.narrow()},
     {"v_pk_ashrrev_i16", kShiftRight<i32, 16>.narrow(packed)},
     {"v_lshl_add_u32", lanewise([](u32 a, u32 count, u32 c) { return (a << count % 32) + c; })},
+    {"v_lshl_add_u64", kWideShiftAdd},
     {"v_lshl_or_b32", lanewise([](u32 a, u32 count, u32 c) { return a << count % 32 | c; })},
     {"v_add_lshl_u32", lanewise([](u32 a, u32 b, u32 count) { return (a + b) << count % 32; })},
     {"v_alignbit_b32", lanewise([](u32 high, u32 low, u32 bits) -> u32 {

@@ -1,4 +1,4 @@
-// Executes gfx90a machine code. This header is all that a simulated driver needs.
+// Executes gfx90a and gfx942 machine code. This header is all that a simulated driver needs.
 //
 // Nothing here is thread-safe: one thread at a time uses a CodeCache and the dispatches that share
 // it. Host threads may touch global memory meanwhile, since kernels use real atomics on it.
@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -19,6 +20,10 @@ inline constexpr uint64_t kPrivateAperture = 0x0002'0000'0000'0000;
 
 /// The rate of the clock that s_memrealtime reads.
 inline constexpr uint64_t kRealTimeClockHertz = 100'000'000;
+
+/// Whose instruction set and kernel ABI the code follows. Of gfx950's instructions, only those that
+/// it shares with gfx942 execute.
+enum class Processor : uint8_t { gfx90a, gfx942, gfx950 };
 
 /// Atomic instructions ask for `write`.
 enum class Access : uint8_t { read, write, execute };
@@ -50,10 +55,10 @@ class CodeCache {
   CodeCache(const CodeCache&) = delete;
   CodeCache& operator=(const CodeCache&) = delete;
 
-  DecodedCode& decoded() { return *decoded_; }
+  DecodedCode& decoded(Processor processor);
 
  private:
-  std::unique_ptr<DecodedCode> decoded_;
+  std::map<Processor, std::unique_ptr<DecodedCode>> decoded_;
 };
 
 /// A kernel dispatch packet, and what the packet processor adds to it.
@@ -68,16 +73,17 @@ struct Launch {
   uint32_t group_segment_size = 0;
   uint32_t private_segment_size = 0;
   uint64_t seed = 0;  ///< 0 runs groups and waves in order; others shuffle them and vary slices.
+  Processor processor = Processor::gfx90a;
 };
 
 enum class FaultKind : uint8_t {
   memory,               ///< Memory refused `address`, or an atomic's address is misaligned.
   trap,                 ///< s_trap, as from abort or a failed assert.
   unsupported,          ///< An opcode, operand or modifier that the interpreter lacks.
-  illegal_instruction,  ///< Bytes that are no gfx90a instruction, or a register not allocated.
+  illegal_instruction,  ///< Bytes that are no instruction, or a register not allocated.
   lds_overrun,
   scratch_overrun,
-  invalid_launch,  ///< Sizes that the hardware cannot launch.
+  invalid_launch,  ///< Sizes or a kernel descriptor that the hardware cannot launch.
 };
 
 struct Fault {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <initializer_list>
+#include <span>
 
 #include "sim/gfx9/bits.h"
 #include "sim/gfx9/stop.h"
@@ -14,6 +15,15 @@ namespace {
 
 constexpr uint32_t kMaxGroupSize = 1024;
 constexpr uint32_t kMaxLdsSize = 64 * 1024;
+constexpr uint32_t kMaxUserScalars = 16;
+
+/// How many user registers each of the first bits of a descriptor's properties asks for.
+constexpr std::array<uint32_t, 7> kUserScalarsOfProperty = {4, 2, 2, 2, 2, 2, 1};
+constexpr uint32_t kPropertyScratchResource = 1 << 0;
+constexpr uint32_t kPropertyFlatScratchInit = 1 << 5;
+
+/// A kernel that preloads arguments starts with this many bytes for firmware that cannot.
+constexpr uint64_t kPreloadFallbackBytes = 256;
 
 /// Kernels add a wave's offset to this address. It only names scratch; no memory lies there.
 constexpr uint64_t kScratchBase = 0x0000'8000'0000'0000;
@@ -39,6 +49,9 @@ class ScalarPacker {
   void add_pair(unsigned enabling_bit, uint64_t value) {
     add(enabling_bit, {low_word(value), high_word(value)});
   }
+  void add_always(std::span<const uint32_t> words) {
+    next_ = std::copy(words.begin(), words.end(), next_);
+  }
 
  private:
   uint32_t* next_;
@@ -52,6 +65,8 @@ Kernel::Kernel(const Launch& launch, GlobalMemory& memory) : launch_(launch) {
               memory.locate(launch.kernel_descriptor, sizeof descriptor_, Access::read),
               sizeof descriptor_);
   check_launch();
+  check_descriptor();
+  preload_arguments(memory);
   for (size_t axis = 0; axis < groups_.size(); ++axis) {
     const uint64_t size = launch.group_size[axis];
     groups_[axis] = (launch.grid_size[axis] + size - 1) / size;
@@ -69,7 +84,34 @@ void Kernel::check_launch() const {
     stop(FaultKind::invalid_launch, fmt::format("a group segment of {} bytes exceeds the LDS's {}",
                                                 launch_.group_segment_size, kMaxLdsSize));
   }
-  if (descriptor_.kernarg_preload != 0) stop_for_lack_of("preloading of kernel arguments");
+}
+
+void Kernel::check_descriptor() const {
+  if (has_architected_scratch(launch_.processor) &&
+      (descriptor_.properties & (kPropertyScratchResource | kPropertyFlatScratchInit)) != 0) {
+    stop(FaultKind::invalid_launch,
+         "the kernel asks for scratch registers that a GPU with architected flat scratch lacks");
+  }
+  uint32_t wanted = field<uint32_t>(descriptor_.kernarg_preload, 0, 7);
+  for (size_t bit = 0; bit < kUserScalarsOfProperty.size(); ++bit) {
+    wanted += field<uint32_t>(descriptor_.properties, bit, 1) * kUserScalarsOfProperty[bit];
+  }
+  const uint32_t available = std::min(field(descriptor_.resources2, 1, 5), kMaxUserScalars);
+  if (wanted > available) {
+    stop(FaultKind::invalid_launch,
+         fmt::format("the kernel asks for {} user registers, and has {}", wanted, available));
+  }
+}
+
+void Kernel::preload_arguments(GlobalMemory& memory) {
+  const uint64_t dwords = field<uint32_t>(descriptor_.kernarg_preload, 0, 7);
+  const uint64_t first_dword = field<uint32_t>(descriptor_.kernarg_preload, 7, 9);
+  preloaded_arguments_.resize(dwords);
+  uint64_t address = launch_.kernarg_address + first_dword * sizeof(uint32_t);
+  for (uint32_t& word : preloaded_arguments_) {
+    std::memcpy(&word, memory.locate(address, sizeof word, Access::read), sizeof word);
+    address += sizeof word;
+  }
 }
 
 uint64_t Kernel::group_count() const { return uint64_t{groups_[0]} * groups_[1] * groups_[2]; }
@@ -89,13 +131,17 @@ void Kernel::start(Wave& wave, const GroupShape& group, uint32_t wave_in_group,
                    uint32_t slot) const {
   const uint32_t resources1 = descriptor_.resources1;
   wave.program_counter = launch_.kernel_descriptor + descriptor_.entry_offset;
+  if (!preloaded_arguments_.empty()) wave.program_counter += kPreloadFallbackBytes;
   wave.state = WaveState::running;
   wave.scc = false;
   wave.indexes_registers = false;
   wave.hardware_id = slot;
   wave.set_mode(field(resources1, 12, 8) | field(resources1, 21, 1) * kModeClampNanToZero |
                 field(resources1, 23, 1) * kModeIeee);
-  wave.scratch.reset(launch_.private_segment_size);
+  // The hardware points a wave at its scratch only if the descriptor enables the private segment.
+  const bool lacks_scratch =
+      has_architected_scratch(launch_.processor) && field(descriptor_.resources2, 0, 1) == 0;
+  wave.scratch.reset(lacks_scratch ? 0 : launch_.private_segment_size);
   wave.scratch_base = kScratchBase + slot * kScratchWaveStride;
 
   wave.scalars.fill(kPoison);
@@ -114,6 +160,7 @@ void Kernel::set_user_scalars(Wave& wave) const {
   packer.add_pair(4, launch_.dispatch_id);
   packer.add_pair(5, kScratchBase);
   packer.add(6, {launch_.private_segment_size});
+  packer.add_always(preloaded_arguments_);
 }
 
 void Kernel::set_system_scalars(Wave& wave, const GroupShape& group, uint32_t wave_in_group) const {
@@ -124,7 +171,9 @@ void Kernel::set_system_scalars(Wave& wave, const GroupShape& group, uint32_t wa
   packer.add(8, {group.id[1]});
   packer.add(9, {group.id[2]});
   packer.add(10, {first_wave_flag | wave_in_group << 6 | group.waves()});
-  packer.add(0, {low_word(wave.scratch_base - kScratchBase)});
+  if (!has_architected_scratch(launch_.processor)) {
+    packer.add(0, {low_word(wave.scratch_base - kScratchBase)});
+  }
 }
 
 void Kernel::set_vectors(Wave& wave, const GroupShape& group, uint32_t wave_in_group) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "sim/gfx9/interpreter.h"
 #include "sim/gfx9/wave.h"
@@ -9,6 +10,12 @@
 namespace baton::sim::gfx9 {
 
 using Triple = std::array<uint32_t, 3>;
+
+/// With "architected flat scratch" the hardware points each wave at its scratch. Without it, the
+/// kernel works the address out from a buffer resource and an offset that it is given.
+constexpr bool has_architected_scratch(Processor processor) {
+  return processor != Processor::gfx90a;
+}
 
 /// One work-group's place in the grid. Those at the far edges may be smaller than the rest.
 struct GroupShape {
@@ -50,6 +57,8 @@ class Kernel {
   static_assert(sizeof(Descriptor) == 64);
 
   void check_launch() const;
+  void check_descriptor() const;
+  void preload_arguments(GlobalMemory& memory);
   void set_user_scalars(Wave& wave) const;
   void set_system_scalars(Wave& wave, const GroupShape& group, uint32_t wave_in_group) const;
   void set_vectors(Wave& wave, const GroupShape& group, uint32_t wave_in_group) const;
@@ -57,6 +66,7 @@ class Kernel {
   Launch launch_;
   Descriptor descriptor_{};
   Triple groups_{};
+  std::vector<uint32_t> preloaded_arguments_;
 };
 
 }  // namespace baton::sim::gfx9

@@ -77,9 +77,11 @@ std::unique_ptr<Instruction> decode_vector_memory(Syntax& syntax, Addressing add
   if (!set_memory_operation(*instruction, name)) return nullptr;
   instruction->addressing = addressing;
 
-  // On loads and stores, glc and slc only steer caches.
-  const bool returns = syntax.take("glc") && instruction->kind == Kind::atomic;
-  syntax.take("slc");
+  // An atomic returns the old value if it has glc, which gfx942 calls sc0. Otherwise these bits
+  // only steer caches.
+  const bool returns =
+      (syntax.take("glc") || syntax.take("sc0")) && instruction->kind == Kind::atomic;
+  for (const char* cache_bit : {"slc", "sc1", "nt"}) syntax.take(cache_bit);
   auto& [offset, registers] = instruction->transfers[0];
   offset = syntax.take_number("offset").value_or(0);
 

@@ -15,7 +15,7 @@ namespace baton::sim::gfx9 {
 }
 
 [[noreturn]] inline void stop_for_lack_of(const std::string& feature) {
-  stop(FaultKind::unsupported, "the gfx90a interpreter lacks " + feature);
+  stop(FaultKind::unsupported, "the gfx9 interpreter lacks " + feature);
 }
 
 }  // namespace baton::sim::gfx9

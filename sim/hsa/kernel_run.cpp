@@ -45,7 +45,8 @@ gfx9::Launch make_launch(const Packet& packet, const amd_queue_t& queue) {
                          dispatch.workgroup_size_z},
           .group_segment_size = dispatch.group_segment_size,
           .private_segment_size = dispatch.private_segment_size,
-          .seed = pick(UINT64_MAX)};
+          .seed = pick(UINT64_MAX),
+          .processor = topology().architecture.interpreted_as.value()};
 }
 
 }  // namespace

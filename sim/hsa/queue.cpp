@@ -28,9 +28,9 @@ bool is_published(Slot& slot) {
 bool interpreter_can_run_kernels() {
   static bool warned = false;
   const std::string_view name = topology().architecture.name;
-  if (name == "gfx90a") return true;
+  if (topology().architecture.interpreted_as) return true;
   if (!std::exchange(warned, true)) {
-    print_line("only gfx90a code executes: {} kernels are checked and traced, but NOT RUN", name);
+    print_line("{} kernels are checked and traced, but NOT RUN", name);
   }
   return false;
 }

@@ -14,30 +14,42 @@ namespace {
 constexpr Architecture kArchitectures[] = {
     {"gfx906", 0x2f, "gfx9-generic", 0x51, 0x66a1, 64, 60, true},
     {"gfx908", 0x30, nullptr, 0, 0x738c, 64, 120, true},
-    {"gfx90a", 0x3f, nullptr, 0, 0x740c, 64, 104, true},
-    {"gfx942", 0x4c, "gfx9-4-generic", 0x5f, 0x74a1, 64, 304, true},
+    {"gfx90a", 0x3f, nullptr, 0, 0x740c, 64, 104, true, gfx9::Processor::gfx90a},
+    {"gfx942", 0x4c, "gfx9-4-generic", 0x5f, 0x74a1, 64, 304, true, gfx9::Processor::gfx942},
+    {"gfx950", 0x4f, "gfx9-4-generic", 0x5f, 0x75a0, 64, 256, true, gfx9::Processor::gfx950},
     {"gfx1030", 0x36, "gfx10-3-generic", 0x53, 0x73bf, 32, 80, false},
     {"gfx1100", 0x41, "gfx11-generic", 0x54, 0x744c, 32, 96, false},
     {"gfx1201", 0x4e, "gfx12-generic", 0x59, 0x7550, 32, 64, false},
 };
 constexpr uint64_t kFirstAgentHandle = 0xa6e0'0000;
 
+bool take_suffix(std::string_view& name, std::string_view suffix) {
+  const bool is_there = name.ends_with(suffix);
+  if (is_there) name.remove_suffix(suffix.size());
+  return is_there;
+}
+
 void choose_architecture(Topology& machine) {
-  constexpr std::string_view kApuSuffix = ":apu";
   std::string_view name = settings().arch;
   // The simulated CUDA driver shares the setting.
   if (name.empty() || name.starts_with("sm_")) name = "gfx90a";
-  machine.is_apu = name.ends_with(kApuSuffix);
-  if (machine.is_apu) name.remove_suffix(kApuSuffix.size());
+  const bool predates_generic_targets = take_suffix(name, ":nogeneric");
+  machine.is_apu = take_suffix(name, ":apu");
   std::string names;
   for (const Architecture& architecture : kArchitectures) {
     names += fmt::format("{}, ", architecture.name);
     if (name != architecture.name) continue;
     machine.architecture = architecture;
     if (machine.is_apu) machine.architecture.chip_id &= ~1U;  // As on MI300A.
+    if (predates_generic_targets) {
+      machine.architecture.generic_name = nullptr;
+      machine.architecture.generic_machine = 0;
+    }
     return;
   }
-  reject_setting("BATON_SIM_ARCH", "one of " + names + "with :apu after it for an APU");
+  reject_setting("BATON_SIM_ARCH",
+                 "one of " + names +
+                     "then :apu for an APU, then :nogeneric for a driver without generic targets");
 }
 
 std::string isa_name(const Topology& machine, const char* processor) {

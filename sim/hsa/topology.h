@@ -1,9 +1,11 @@
 // The simulated machine: one CPU agent, the GPU agents, and their memory pools. It never changes.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "sim/gfx9/interpreter.h"
 #include "sim/hsa/hsa_api.h"
 
 namespace baton::sim::hsa {
@@ -17,6 +19,7 @@ struct Architecture {
   uint32_t wave_size;
   uint32_t compute_units;
   bool has_xnack_and_sramecc;
+  std::optional<gfx9::Processor> interpreted_as;  // Empty if its kernels are not run.
 };
 
 struct Pool {

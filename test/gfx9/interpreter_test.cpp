@@ -21,8 +21,18 @@ constexpr uint64_t kBufferEnd = Machine::kDataAddress + 4 * kBufferWords;
 constexpr uint64_t kAmpleBudget = 10'000'000;
 constexpr uint64_t kSeeds = 20;
 
+struct ExpectedFault {
+  const char* kernel;
+  FaultKind kind;
+  const char* words;
+  uint64_t address = 0;
+};
+
 class Interpreter : public testing::Test {
  protected:
+  explicit Interpreter(const char* code_object = KERNELS_FILE)
+      : machine_(code_object, kBufferWords) {}
+
   void run_to_end(const Launch& launch) {
     std::fill(machine_.data.begin(), machine_.data.end(), 0);
     Dispatch dispatch(launch, machine_.code, machine_);
@@ -51,19 +61,31 @@ class Interpreter : public testing::Test {
     return words;
   }
 
-  Machine machine_{KERNELS_FILE, kBufferWords};
+  void run_every_check() {
+    int checks = 0;
+    for (const std::string& kernel : machine_.kernel_names()) {
+      if (!kernel.starts_with("check_")) continue;
+      SCOPED_TRACE(kernel);
+      run_to_end(one_wave(kernel));
+      ++checks;
+    }
+    EXPECT_GT(checks, 0);
+  }
+
+  void expect_faults(const std::vector<ExpectedFault>& cases) {
+    for (const ExpectedFault& expected : cases) {
+      SCOPED_TRACE(expected.kernel);
+      const Fault fault = run_to_fault(one_wave(expected.kernel));
+      EXPECT_EQ(fault.kind, expected.kind) << fault.message;
+      EXPECT_EQ(fault.address, expected.address);
+      EXPECT_NE(fault.message.find(expected.words), std::string::npos) << fault.message;
+    }
+  }
+
+  Machine machine_;
 };
 
-TEST_F(Interpreter, InstructionsGiveTheResultsOfTheManual) {
-  int checks = 0;
-  for (const std::string& kernel : machine_.kernel_names()) {
-    if (!kernel.starts_with("check_")) continue;
-    SCOPED_TRACE(kernel);
-    run_to_end(one_wave(kernel));
-    ++checks;
-  }
-  EXPECT_GT(checks, 0);
-}
+TEST_F(Interpreter, InstructionsGiveTheResultsOfTheManual) { run_every_check(); }
 
 TEST_F(Interpreter, IgnoresAndRestoresTheHostsDenormalMode) {
   _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
@@ -73,12 +95,7 @@ TEST_F(Interpreter, IgnoresAndRestoresTheHostsDenormalMode) {
 }
 
 TEST_F(Interpreter, FaultsNameTheirCause) {
-  const struct {
-    const char* kernel;
-    FaultKind kind;
-    const char* words;
-    uint64_t address = 0;
-  } cases[] = {
+  expect_faults({
       {"wrong_vector_result", FaultKind::trap, "`s_trap 2`"},
       {"wrong_scalar_flag", FaultKind::trap, "wave 0 of work-group (0, 0, 0)"},
       {"wrong_lane", FaultKind::trap, "trapped"},
@@ -96,14 +113,7 @@ TEST_F(Interpreter, FaultsNameTheirCause) {
       {"no_instruction", FaultKind::illegal_instruction, "0xffffffff"},
       {"unallocated_register", FaultKind::illegal_instruction, "v40"},
       {"unallocated_accumulator", FaultKind::illegal_instruction, "a8"},
-  };
-  for (const auto& expected : cases) {
-    SCOPED_TRACE(expected.kernel);
-    const Fault fault = run_to_fault(one_wave(expected.kernel));
-    EXPECT_EQ(fault.kind, expected.kind) << fault.message;
-    EXPECT_EQ(fault.address, expected.address);
-    EXPECT_NE(fault.message.find(expected.words), std::string::npos) << fault.message;
-  }
+  });
 }
 
 TEST_F(Interpreter, PermissionToReadIsNotPermissionToWrite) {
@@ -191,6 +201,68 @@ TEST_F(Interpreter, ResumesAfterEachBudgetAndCountsInstructions) {
   }
   EXPECT_EQ(dispatch.run(1), Status::done);
   EXPECT_EQ(appended().size(), 3 * 64);
+}
+
+class Gfx942 : public Interpreter {
+ protected:
+  Gfx942() : Interpreter(GFX942_KERNELS_FILE) {}
+};
+
+TEST_F(Gfx942, InstructionsGiveTheResultsOfTheManual) { run_every_check(); }
+
+TEST_F(Gfx942, FaultsNameTheirCause) {
+  expect_faults({
+      {"scratch_overrun", FaultKind::scratch_overrun, "private segment has 64", 64},
+      {"scratch_not_enabled", FaultKind::scratch_overrun, "private segment has 0"},
+      {"write_flat_scratch", FaultKind::unsupported, "lacks the operand flat_scratch"},
+      {"convert_fp8", FaultKind::unsupported, "lacks the opcode v_cvt_f32_fp8"},
+      {"add_bf16", FaultKind::unsupported, "lacks the opcode global_atomic_pk_add_bf16"},
+      {"load_into_lds", FaultKind::unsupported, "lacks the opcode global_load_lds_dword"},
+      {"multiply_matrices", FaultKind::unsupported, "lacks the opcode v_mfma_f32_16x16x8_xf32"},
+      {"read_chiplet_number", FaultKind::unsupported, "lacks hardware register 20"},
+      {"opcode_of_gfx90a", FaultKind::illegal_instruction, "0x2c040301"},
+      {"preload_past_arguments", FaultKind::memory, "read of 4", Machine::kKernargAddress + 8},
+      {"too_few_user_registers", FaultKind::invalid_launch, "asks for 4 user registers, and has 3"},
+  });
+}
+
+TEST_F(Gfx942, GroupIdsFollowThePreloadedArguments) {
+  run_to_end(machine_.launch("mark_group", 3, 64));
+  EXPECT_EQ(Words(machine_.data.begin(), machine_.data.begin() + 4), Words({100, 101, 102, 0}));
+}
+
+TEST_F(Gfx942, WorkItemIdsArePackedIntoOneRegister) {
+  Launch launch = one_wave("store_work_item_ids");
+  launch.grid_size = launch.group_size = {4, 5, 3};
+  run_to_end(launch);
+  for (uint32_t item = 0; item < 60; ++item) {
+    EXPECT_EQ(machine_.data[item], item / 20 << 20 | item / 4 % 5 << 10 | item % 4) << item;
+  }
+}
+
+TEST_F(Gfx942, OneCacheKeepsEachProcessorsInstructionsApart) {
+  Launch launch = one_wave("check_wide_integers");
+  run_to_end(launch);
+  launch.processor = Processor::gfx90a;
+  EXPECT_EQ(run_to_fault(launch).kind, FaultKind::illegal_instruction);
+}
+
+TEST_F(Gfx942, AnInstructionThatGfx950AddedIsLackingRatherThanIllegal) {
+  Launch launch = one_wave("opcode_of_gfx950");
+  EXPECT_EQ(run_to_fault(launch).kind, FaultKind::illegal_instruction);
+  launch.processor = Processor::gfx950;
+  const Fault fault = run_to_fault(launch);
+  EXPECT_EQ(fault.kind, FaultKind::unsupported);
+  EXPECT_NE(fault.message.find("lacks the instruction 0x7e04b101"), std::string::npos)
+      << fault.message;
+}
+
+TEST_F(Interpreter, Gfx942HasNoScratchResourceToGive) {
+  Launch launch = one_wave("list_work_items");
+  launch.processor = Processor::gfx942;
+  const Fault fault = run_to_fault(launch);
+  EXPECT_EQ(fault.kind, FaultKind::invalid_launch);
+  EXPECT_NE(fault.message.find("architected flat scratch"), std::string::npos) << fault.message;
 }
 
 }  // namespace

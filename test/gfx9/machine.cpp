@@ -11,6 +11,8 @@
 namespace baton::sim::gfx9 {
 namespace {
 
+constexpr uint32_t kMachineGfx942 = 0x4c;
+
 template <class Record>
 Record record_at(const std::string& file, uint64_t table, size_t index = 0) {
   Record record{};
@@ -25,6 +27,7 @@ Machine::Machine(const std::string& code_object, size_t data_words) : data(data_
   const std::string file(std::istreambuf_iterator<char>(stream), {});
   const auto header = record_at<Elf64_Ehdr>(file, 0);
   if (header.e_machine != EM_AMDGPU) throw std::runtime_error(code_object + " is no code object");
+  if ((header.e_flags & 0xff) == kMachineGfx942) processor_ = Processor::gfx942;
 
   for (size_t index = 0; index < header.e_phnum; ++index) {
     const auto segment = record_at<Elf64_Phdr>(file, header.e_phoff, index);
@@ -63,7 +66,8 @@ Launch Machine::launch(const std::string& kernel, uint32_t groups, uint32_t grou
           .grid_size = {groups * group_size, 1, 1},
           .group_size = {group_size, 1, 1},
           .group_segment_size = segment_sizes[0],
-          .private_segment_size = segment_sizes[1]};
+          .private_segment_size = segment_sizes[1],
+          .processor = processor_};
 }
 
 Region Machine::translate(uint64_t address, Access access) {

@@ -22,7 +22,8 @@ class Machine final : public Memory {
 
   std::vector<std::string> kernel_names() const;
 
-  /// With the segment sizes of the kernel's descriptor, and the buffer as its only argument.
+  /// With the segment sizes of the kernel's descriptor, and the buffer as its only argument,
+  /// on the processor that the code object is for.
   Launch launch(const std::string& kernel, uint32_t groups, uint32_t group_size) const;
 
   Region translate(uint64_t address, Access access) override;
@@ -33,6 +34,7 @@ class Machine final : public Memory {
  private:
   std::vector<std::byte> image_;
   std::map<std::string, uint64_t> descriptor_offsets_;
+  Processor processor_ = Processor::gfx90a;
   uint64_t kernel_argument_ = kDataAddress;
 };
 

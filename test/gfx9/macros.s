@@ -1,8 +1,8 @@
 // Macros for kernels that check their own results, and trap at the first wrong one.
 
-// A kernel starts with the scratch resource in s[0:3], the address of the buffer in s[4:5], its
-// work-group's ids in s6 to s8, and its work-item's ids in v0. It has 1 KiB of LDS and 64 bytes of
-// scratch. The checks overwrite s[30:31], v31 and SCC.
+// A kernel for gfx90a starts with the scratch resource in s[0:3], the address of the buffer in
+// s[4:5], its work-group's ids in s6 to s8, and its work-item's ids in v0. It has 1 KiB of LDS and
+// 64 bytes of scratch. The checks overwrite s[30:31], v31 and SCC.
 .macro kernel name, f32_denormals=3
   .rodata
   .p2align 6
@@ -27,6 +27,13 @@
   s_addc_u32 s1, s1, 0
   s_load_dwordx2 s[4:5], s[4:5], 0
   s_waitcnt lgkmcnt(0)
+.endm
+
+.macro faulting name, instruction:vararg
+  kernel \name
+  v_mov_b32 v1, 0
+  \instruction
+  s_endpgm
 .endm
 
 .macro trap_unless_scc

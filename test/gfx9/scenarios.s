@@ -1,13 +1,6 @@
 // Kernels whose outcome interpreter_test.cpp judges.
 .include "macros.s"
 
-.macro faulting name, instruction:vararg
-  kernel \name
-  v_mov_b32 v1, 0
-  \instruction
-  s_endpgm
-.endm
-
 faulting wrong_vector_result, vector 4, 1, 2, 0, v_add_u32 v4, v1, v2
 faulting wrong_scalar_flag, scalar 3, 1, 1, 2, s_add_u32 s12, s10, s11
 faulting wrong_lane, expect_lane v0, 3, 4

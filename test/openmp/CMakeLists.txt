@@ -6,7 +6,12 @@ set_target_properties(baton_test_matrix PROPERTIES BATON_UNINSTRUMENTED ON)
 target_link_libraries(baton_test_matrix PUBLIC baton_test_support GTest::gtest)
 
 baton_test(openmp_matrix SOURCES matrix_test.cpp LIBRARIES baton_test_matrix
-           DEPENDS ${product} offload_programs SHARDS 4
+           DEPENDS ${product} offload_programs offload_gfx942_programs SHARDS 4
            TIMEOUT 900)
 baton_test(openmp_test SOURCES counts_test.cpp process_test.cpp
-           DEPENDS ${product} offload_regions offload_unified offload_lifetime offload_counter)
+           DEPENDS ${product} offload_regions offload_unified offload_lifetime offload_counter
+                   offload_gfx942_programs)
+# A sanitizer's build has no gfx942 programs.
+if(NOT BATON_SANITIZE)
+  target_sources(openmp_test PRIVATE mi300_test.cpp)
+endif()

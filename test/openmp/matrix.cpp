@@ -121,7 +121,7 @@ void register_program(const Matrix& matrix, const std::string& line) {
   for (const Configuration& configuration : matrix.configurations) {
     if (fields[2].find(configuration.plugin) == std::string::npos) continue;
     for (const std::string& version : split(fields[1], ',')) {
-      const Program program{fields[0], std::stoi(version)};
+      const Program program{fields[0], std::stoi(version), configuration.folder};
       if (!matrix.includes(program.clang, configuration)) continue;
       const std::string name = "clang" + version + '_' + configuration.name;
       testing::RegisterTest(program.name.c_str(), name.c_str(), nullptr, nullptr, __FILE__,

@@ -12,6 +12,7 @@ struct Configuration {
   std::string target;
   Environment settings;
   bool ordinary_driver = true;  // Seed 0 rather than a different seed for each case.
+  std::string folder;           // Of the build of the programs that it runs, if not the usual one.
 };
 
 struct Case {

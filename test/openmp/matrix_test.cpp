@@ -16,11 +16,17 @@ std::vector<Configuration> configurations() {
       all.push_back({("amdgpu_" + mode).append("_svm" + svm), "amdgpu", "gfx90a", settings, false});
     }
   }
+  for (const std::string& mode : modes) {
+    const Environment settings = {{"BATON_COPY", mode}, {"BATON_SIM_ARCH", "gfx942"}};
+    const bool ordinary_driver = mode == "auto";
+    all.push_back({"gfx942_" + mode, "amdgpu", "gfx942", settings, ordinary_driver, "gfx942"});
+  }
   return all;
 }
 
 // Sanitizers are slow, and find the same in every copy mode whichever compiler built the program.
 bool in_matrix(int clang, const Configuration& configuration) {
+  if (configuration.target == "gfx942") return clang == 19 && !is_sanitized();
   return is_built_for(clang, configuration) &&
          (clang == 19 || configuration.ordinary_driver || !is_sanitized());
 }

@@ -10,6 +10,9 @@
 #   libraries=A,B         <name>.lib.c files that it links
 #   options=A,B           further compiler flags
 #   cases                 it uses cases.h, and each case is run as a process of its own
+#
+# What runs on amdgpu is also built by clang 19 for gfx942 alone, in offload/clang19/gfx942, except
+# in a sanitizer's build.
 
 set(target_of_host x86_64)
 set(target_of_amdgpu gfx90a)
@@ -24,7 +27,7 @@ function(add_program source)
   set(clang ${BATON_KNOWN_CLANG_VERSIONS})
   set(plugins host amdgpu cuda)
   set(form whole)
-  foreach(list libraries options variables targets dependencies)
+  foreach(list libraries options variables targets)
     set(${list} "")
   endforeach()
   foreach(need IN LISTS needs)
@@ -50,8 +53,8 @@ function(add_program source)
   endif()
   foreach(library IN LISTS libraries)
     list(APPEND options -l${library})
-    list(APPEND dependencies offload_${library})
   endforeach()
+  list(TRANSFORM libraries PREPEND offload_ OUTPUT_VARIABLE dependencies)
   if(source MATCHES "\\.lib\\.c(pp)?$")
     set(shared SHARED)
   else()
@@ -63,9 +66,17 @@ function(add_program source)
   baton_offload_program(${name} SOURCE "${source}" ${shared} CLANG ${clang} TARGETS ${targets}
                         OPTIONS -fopenmp-version=51 ${options} DEPENDS ${dependencies})
   add_dependencies(offload_programs offload_${name})
+
+  if(amdgpu IN_LIST plugins AND 19 IN_LIST clang AND NOT BATON_SANITIZE)
+    list(TRANSFORM libraries PREPEND offload_gfx942_ OUTPUT_VARIABLE dependencies)
+    baton_offload_program(${name} SOURCE "${source}" ${shared} FOLDER gfx942 TARGETS gfx942
+                          OPTIONS -fopenmp-version=51 ${options} DEPENDS ${dependencies})
+    add_dependencies(offload_gfx942_programs offload_gfx942_${name})
+  endif()
 endfunction()
 
 add_custom_target(offload_programs)
+add_custom_target(offload_gfx942_programs)
 set(manifest "")
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})

@@ -86,7 +86,7 @@ CASE_WITH(long_loops_reuse_teams,
           "LIBOMPTARGET_AMDGPU_TEAMS_PER_CU=1;"
           "LIBOMPTARGET_AMDGPU_TEAMS_PER_CU=1 LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT=off") {
   if (!plugin_is("amdgpu")) skip("only the simulated AMD GPU runs the teams of a launch");
-  enum { count = 40000 };
+  enum { count = 80000 };  // More than 256 threads on each of an MI300X's 304 compute units.
   const Shape shape = visit_each_once(count);
   const int covers_the_loop = shape.teams * shape.threads >= count;
   CHECK_EQUAL(covers_the_loop, getenv("LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT") != NULL);

@@ -20,8 +20,9 @@ Toolchain find_toolchain(int version) {
   return {};
 }
 
-std::string program_dir(int clang) {
-  return build_dir() + "/offload/clang" + std::to_string(clang);
+std::string folder_of(const Program& program) {
+  const std::string folder = build_dir() + "/offload/clang" + std::to_string(program.clang);
+  return program.folder.empty() ? folder : folder + '/' + program.folder;
 }
 
 // Idle OpenMP threads would otherwise spin, and starve the tests that run beside this one. libomp
@@ -41,7 +42,7 @@ Command prepared(const Command& plain) {
 Command command_for(const Program& program, const std::vector<std::string>& arguments,
                     const std::string& runtime_folders) {
   const std::string search_path = runtime_folders + ':' + toolchain_dir(program.clang) +
-                                  "/libomp:" + lib_dir() + "/sim:" + program_dir(program.clang);
+                                  "/libomp:" + lib_dir() + "/sim:" + folder_of(program);
   return prepared({program.path(), arguments, {{"LD_LIBRARY_PATH", search_path}}});
 }
 
@@ -71,7 +72,7 @@ Command baton_command_for_shell(const std::vector<std::string>& arguments) {
   return command;
 }
 
-std::string Program::path() const { return program_dir(clang) + '/' + name; }
+std::string Program::path() const { return folder_of(*this) + '/' + name; }
 
 std::string Program::missing(const std::string& target) const {
   if (find_toolchain(clang).targets.find(target) != std::string::npos) return "";

@@ -37,11 +37,12 @@ Command baton_command_for_shell(const std::vector<std::string>& arguments);
 struct Program {
   std::string name;  // As given to baton_offload_program, or libNAME.so.
   int clang = 19;
+  std::string folder;  // Its FOLDER, if it has one.
 
   [[nodiscard]] std::string path() const;
 
-  // Why a test that needs this compiler and target (x86_64, gfx90a or sm_90) is skipped; empty if
-  // both are here.
+  // Why a test that needs this compiler and target (x86_64, gfx90a, gfx942 or sm_90) is skipped;
+  // empty if both are here.
   [[nodiscard]] std::string missing(const std::string& target = "x86_64") const;
 
   // `plugin` is the value of LIBOMPTARGET_PLUGIN; empty leaves it unset. The simulated drivers are
