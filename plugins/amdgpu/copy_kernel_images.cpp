@@ -1,6 +1,10 @@
 #include "plugins/amdgpu/copy_kernel_images.h"
 
+#include <elf.h>
+
+#include <algorithm>
 #include <cstring>
+#include <string>
 
 // Each image follows its size in eight bytes, and a size of 0 ends the list. The build generates
 // the included file, with one `image "path"` line for each.
@@ -24,8 +28,14 @@ asm(R"(
 extern "C" [[gnu::visibility("hidden")]] const std::byte baton_copy_kernels[];
 
 namespace baton::amdgpu {
+namespace {
 
-std::vector<Image> copy_kernel_images() {
+// In the low byte of e_flags.
+constexpr std::byte gfx942_machine{0x4c};
+constexpr std::byte gfx950_machine{0x4f};
+constexpr std::size_t machine_offset = offsetof(Elf64_Ehdr, e_flags);
+
+std::vector<Image> embedded_images() {
   std::vector<Image> images;
   for (const std::byte* next = baton_copy_kernels;;) {
     std::uint64_t size = 0;
@@ -34,6 +44,35 @@ std::vector<Image> copy_kernel_images() {
     images.emplace_back(next + sizeof size, size);
     next += sizeof size + size;
   }
+}
+
+// A code object names its processor twice: in the ELF header and in the metadata.
+std::string relabel_for_gfx950(Image gfx942_image) {
+  constexpr std::string_view old_name = "amdhsa--gfx942";
+  std::string bytes(reinterpret_cast<const char*>(gfx942_image.data()), gfx942_image.size());
+  bytes[machine_offset] = static_cast<char>(gfx950_machine);
+  if (const auto at = bytes.find(old_name); at != std::string::npos)
+    bytes.replace(at, old_name.size(), "amdhsa--gfx950");
+  return bytes;
+}
+
+}  // namespace
+
+// Clang 19 knows neither gfx950 nor gfx9-4-generic, the target for code that runs on both gfx942
+// and gfx950. By LLVM's guide, that target lacks only the FP8, BF8 and XF32 instructions. The copy
+// kernel has none, so gfx942's build serves. The tests check that against a newer clang.
+std::vector<Image> copy_kernel_images() {
+  std::vector<Image> images = embedded_images();
+  const auto build_for = [&](std::byte machine) {
+    return std::ranges::find(images, machine, [](Image image) { return image[machine_offset]; });
+  };
+  const auto gfx942 = build_for(gfx942_machine);
+  if (gfx942 != images.end() && build_for(gfx950_machine) == images.end()) {
+    // Never freed, since a device may be opened from a static object's destructor.
+    static const auto& gfx950 = *new std::string(relabel_for_gfx950(*gfx942));
+    images.insert(gfx942 + 1, std::as_bytes(std::span(gfx950)));
+  }
+  return images;
 }
 
 }  // namespace baton::amdgpu

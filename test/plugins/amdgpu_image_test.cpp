@@ -4,6 +4,7 @@
 
 #include "plugins/amdgpu/copy_kernel.h"
 #include "test/plugins/rig.h"
+#include "test/support/expect.h"
 
 namespace baton::amdgpu {
 namespace {
@@ -92,9 +93,112 @@ TEST(AmdgpuCopyKernels, EveryBuildIsPlainAndLoadsOnOldDrivers) {
     EXPECT_EQ(kernel.private_bytes + kernel.shared_bytes, 0);
     EXPECT_FALSE(kernel.has_dynamic_stack);
   }
-  for (const char* name : {"gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx1010", "gfx1030",
-                           "gfx1100", "gfx1151", "gfx1201", "gfx11-generic"})
+  for (const char* name : {"gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010",
+                           "gfx1030", "gfx1100", "gfx1151", "gfx1201", "gfx11-generic"})
     EXPECT_TRUE(processors.contains(name)) << name;
+}
+
+// Builds the copy kernel, or assembles `source`, as plugins/amdgpu/CopyKernels.cmake would.
+std::string compile_copy_kernel(int clang, const std::string& processor, const std::string& source,
+                                const std::string& last_step = "-c") {
+  const test::TemporaryFolder folder;
+  const std::string output = folder.path() + "/output";
+  const std::string version = processor.ends_with("generic") ? "6" : "4";
+  test::expect_end(
+      {test::toolchain_dir(clang) + "/bin/clang",
+       {"--target=amdgcn-amd-amdhsa", "-nogpulib", "-mcpu=" + processor, "-O2", "-w",
+        "-cl-no-stdinc", "-mcode-object-version=" + version, last_step, source, "-o", output}},
+      0);
+  return test::read_file(output);
+}
+
+std::string section_of(std::string_view object, std::string_view name) {
+  const auto file = must(ElfFile::parse(std::as_bytes(std::span(object))));
+  for (const auto& section : file.sections())
+    if (file.name(section) == name)
+      return std::string(object.substr(section.sh_offset, section.sh_size));
+  throw std::runtime_error("no such section");
+}
+
+// Clang 19 does not know gfx950, so that build is gfx942's under another name. A newer clang
+// confirms that it may be.
+class AmdgpuGfx950CopyKernel : public testing::Test {
+ protected:
+  static constexpr int newer_clang = 22;
+
+  void SetUp() override {
+    for (const int clang : {19, newer_clang})
+      if (const auto why = test::Program{"", clang}.missing(); !why.empty()) GTEST_SKIP() << why;
+  }
+
+  const std::string source_ = test::source_dir() + "/plugins/amdgpu/device/copy_kernel.cl";
+};
+
+TEST_F(AmdgpuGfx950CopyKernel, IsWhatAnAssemblerForGfx950MakesOfIt) {
+  std::string ours;
+  for (const Image image : copy_kernel_images())
+    if (must(CodeObject::parse(image)).target.processor == "gfx950")
+      ours.assign(reinterpret_cast<const char*>(image.data()), image.size());
+  ASSERT_FALSE(ours.empty());
+
+  const test::TemporaryFolder folder;
+  const std::string assembly = folder.path() + "/copy_kernel.s";
+  std::string text = compile_copy_kernel(19, "gfx942", source_, "-S");
+  for (std::size_t at = 0; (at = text.find("--gfx942")) != std::string::npos;)
+    text.replace(at, 8, "--gfx950");
+  test::write_file(assembly, text);
+  const std::string theirs = compile_copy_kernel(newer_clang, "gfx950", assembly);
+
+  const auto flags_of = [](const std::string& object) {
+    return must(ElfFile::parse(std::as_bytes(std::span(object)))).header().e_flags;
+  };
+  // The linker has yet to fill in their descriptor's offset of the code.
+  const auto descriptor_of = [](const std::string& object) {
+    return section_of(object, ".rodata").substr(0, 64).erase(16, 8);
+  };
+  EXPECT_EQ(flags_of(ours), flags_of(theirs));
+  EXPECT_EQ(descriptor_of(ours), descriptor_of(theirs));
+  EXPECT_EQ(section_of(ours, ".text"), section_of(theirs, ".text"));
+  EXPECT_EQ(section_of(ours, ".note"), section_of(theirs, ".note"));
+}
+
+// An assembler would not notice if gfx950 needed more waits between two instructions.
+TEST_F(AmdgpuGfx950CopyKernel, ACompilerThatKnowsBothGivesThemTheSameCode) {
+  const auto code_for = [&](const char* processor) {
+    return section_of(compile_copy_kernel(newer_clang, processor, source_), ".text");
+  };
+  const std::string for_gfx942 = code_for("gfx942");
+  EXPECT_EQ(code_for("gfx950"), for_gfx942);
+  EXPECT_EQ(code_for("gfx9-4-generic"), for_gfx942);
+}
+
+TEST(AmdgpuCopyKernels, CopiesExactlyOnEachGpuThatTheSimulatorRuns) {
+  if (test::ran_in_own_processes({{{"BATON_SIM_ARCH", "gfx90a"}},
+                                  {{"BATON_SIM_ARCH", "gfx942"}},
+                                  {{"BATON_SIM_ARCH", "gfx950"}},
+                                  {{"BATON_SIM_ARCH", "gfx950:nogeneric"}}}))
+    return;
+  test::Rig rig("amdgpu");
+  rig.device = must(rig.plugin->open(0, {}));
+  rig.queue = must(rig.device->create_queue(QueueUse::batches));
+  ASSERT_TRUE(rig.device->routes().kernel);
+
+  // Several pieces, with ragged ends.
+  constexpr std::size_t size = 10'007;
+  constexpr std::size_t margin = 5;
+  auto* sent = rig.allocate<std::uint8_t>(MemoryKind::pinned, size);
+  auto* on_device = rig.allocate<std::uint8_t>(MemoryKind::device, size + 3) + 3;
+  auto* received = rig.allocate<std::uint8_t>(MemoryKind::pinned, size + 2 * margin);
+  std::vector<std::uint8_t> expected(size + 2 * margin);
+  std::ranges::copy(expected, received);
+  for (std::size_t i = 0; i < size; ++i) expected[margin + i] = sent[i] = 1 + i % 251;
+
+  const Copy up{on_device, sent, size, Route::kernel};
+  const Copy down{received + margin, on_device, size, Route::kernel};
+  const test::Counts counts{{"dispatches", 2}, {"doorbells", 1}, {"engine_copies", 0}};
+  EXPECT_EQ(rig.count(counts, [&] { rig.run({.uploads = {&up, 1}, .downloads = {&down, 1}}); }),
+            counts);
+  EXPECT_EQ(std::vector(received, received + expected.size()), expected);
 }
 
 TEST(AmdgpuKernels, SetUpFollowsTheImageAndTheAgent) {
