@@ -41,6 +41,6 @@ Failure no_usable_device(std::string_view list, std::string_view reason);
 Result<std::vector<std::string>> parse_plugin_list(std::string_view list);
 
 // Takes a name from that list. Makes no driver call.
-Result<std::unique_ptr<Backend>> load_backend(const std::string& name, WaitPolicy waits = {});
+Result<std::unique_ptr<Backend>> load_backend(const std::string& name, GpuPolicy policy = {});
 
 }  // namespace baton

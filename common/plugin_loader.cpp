@@ -14,12 +14,12 @@ namespace {
 
 struct BuiltIn {
   std::string_view name;
-  std::unique_ptr<Plugin> (*create)(WaitPolicy);
+  std::unique_ptr<Plugin> (*create)(GpuPolicy);
 };
 
 constexpr BuiltIn built_ins[] = {{"amdgpu", amdgpu::create_plugin},
                                  {"cuda", cuda::create_plugin},
-                                 {"host", [](WaitPolicy) { return host::create_plugin(); }}};
+                                 {"host", [](GpuPolicy) { return host::create_plugin(); }}};
 
 const BuiltIn* find_built_in(std::string_view name) {
   const auto* found = std::ranges::find(built_ins, name, &BuiltIn::name);
@@ -71,9 +71,9 @@ Result<std::vector<std::string>> parse_plugin_list(std::string_view list) {
   return names;
 }
 
-Result<std::unique_ptr<Backend>> load_backend(const std::string& name, WaitPolicy waits) {
+Result<std::unique_ptr<Backend>> load_backend(const std::string& name, GpuPolicy policy) {
   const BuiltIn* built_in = find_built_in(name);
-  auto plugin = built_in ? built_in->create(waits) : BATON_TRY(load_from_path(name));
+  auto plugin = built_in ? built_in->create(policy) : BATON_TRY(load_from_path(name));
   return std::make_unique<Backend>(name, std::move(plugin));
 }
 

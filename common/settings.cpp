@@ -108,7 +108,7 @@ constexpr Definition definitions[] = {
      }},
     {"LIBOMPTARGET_AMDGPU_STREAM_BUSYWAIT",
      [](Settings& to, Text text) {
-       return assign(to.waits.amd_spin_time, parse_integer(text, 0, 0xffffffff));
+       return assign(to.policy.amd_spin_time, parse_integer(text, 0, 0xffffffff));
      }},
     {"LIBOMPTARGET_AMDGPU_TEAMS_PER_CU",
      [](Settings& to, Text text) {
@@ -158,9 +158,13 @@ constexpr Definition definitions[] = {
      [](Settings& to, Text text) { return assign_size(to.jit.cache_bytes, text, 4 * KiB); }},
     {"BATON_CACHE_KEY",
      [](Settings& to, Text text) { return assign(to.jit.user_key, Result<Text>(text)); }},
+    {"BATON_KERNEL_ARGUMENTS",
+     [](Settings& to, Text text) {
+       return assign(to.policy.amd_arguments_on_device, parse_choice(text, {"host", "device"}));
+     }},
     {"BATON_WAIT",
      [](Settings& to, Text text) {
-       return assign(to.waits.sleeps, parse_choice(text, {"spin", "sleep"}));
+       return assign(to.policy.waits_sleep, parse_choice(text, {"spin", "sleep"}));
      }},
     {"BATON_WAIT_LIMIT",
      [](Settings& to, Text text) { return assign(to.device.wait_limit, parse_seconds(text)); }},

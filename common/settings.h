@@ -7,7 +7,7 @@
 
 #include "baton/plugin.h"
 #include "common/thresholds.h"
-#include "plugins/shared/wait_policy.h"
+#include "plugins/shared/gpu_policy.h"
 
 namespace baton {
 
@@ -44,7 +44,7 @@ struct Settings {
   CopyMode copy_mode = CopyMode::automatic;
   Thresholds thresholds;
   DeviceOptions device;
-  WaitPolicy waits;
+  GpuPolicy policy;
   LaunchSettings launch;
   JitSettings jit;
   std::uint32_t device_debug_bits = 0;

@@ -75,7 +75,7 @@ Result<DeviceSelection> DeviceSelector::select(const std::string& plugin_list,
 Result<Backend*> DeviceSelector::backend_named(const std::string& name) {
   const auto found = std::ranges::find(backends_, name, &Backend::name);
   if (found != backends_.end()) return found->get();
-  return backends_.emplace_back(BATON_TRY(load_backend(name, settings().waits))).get();
+  return backends_.emplace_back(BATON_TRY(load_backend(name, settings().policy))).get();
 }
 
 }  // namespace baton

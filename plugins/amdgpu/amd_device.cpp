@@ -38,8 +38,8 @@ class AmdModule final : public Module {
 class AmdDevice final : public Device {
  public:
   AmdDevice(const Driver& driver, std::span<const GpuAgent> agents, std::size_t index,
-            MemoryAccess& access, const DeviceOptions& options, WaitPolicy waits)
-      : gpu_(driver, agents[index], options, waits),
+            MemoryAccess& access, const DeviceOptions& options, GpuPolicy policy)
+      : gpu_(driver, agents[index], options, policy),
         agents_(agents),
         access_(access),
         copy_kernel_(options.copy_kernels ? CopyKernel::load(gpu_) : nullptr),
@@ -111,8 +111,8 @@ class AmdDevice final : public Device {
 
 std::unique_ptr<Device> open_device(const Driver& driver, std::span<const GpuAgent> agents,
                                     std::size_t index, MemoryAccess& access,
-                                    const DeviceOptions& options, WaitPolicy waits) {
-  return std::make_unique<AmdDevice>(driver, agents, index, access, options, waits);
+                                    const DeviceOptions& options, GpuPolicy policy) {
+  return std::make_unique<AmdDevice>(driver, agents, index, access, options, policy);
 }
 
 }  // namespace baton::amdgpu

@@ -8,7 +8,7 @@ namespace {
 
 class AmdPlugin final : public Plugin {
  public:
-  explicit AmdPlugin(WaitPolicy waits) : waits_(waits) {}
+  explicit AmdPlugin(GpuPolicy policy) : policy_(policy) {}
 
   bool recognizes(Image image) const override { return is_code_object(image); }
 
@@ -29,8 +29,14 @@ class AmdPlugin final : public Plugin {
   Result<std::unique_ptr<Device>> open(std::size_t device, const DeviceOptions& options) override {
     BATON_TRY(check_number(device));
     BATON_TRY(driver_->check_running());
+    const GpuAgent& agent = agents_[device];
+    if (policy_.amd_arguments_on_device &&
+        !can_access(*driver_, agent.nearest_host.handle, agent.pool))
+      return fail(
+          "BATON_KERNEL_ARGUMENTS=device needs a GPU whose memory the host can write (a large "
+          "BAR)");
     if (!watches_events_.exchange(true)) Health::watch_system_events(*driver_);
-    return open_device(*driver_, agents_, device, access_, options, waits_);
+    return open_device(*driver_, agents_, device, access_, options, policy_);
   }
 
  private:
@@ -39,7 +45,7 @@ class AmdPlugin final : public Plugin {
     return fail("there is no AMD GPU {}: the driver shows {}", device, agents_.size());
   }
 
-  const WaitPolicy waits_;
+  const GpuPolicy policy_;
   std::unique_ptr<Driver> driver_;
   std::vector<GpuAgent> agents_;
   MemoryAccess access_;
@@ -48,8 +54,8 @@ class AmdPlugin final : public Plugin {
 
 }  // namespace
 
-std::unique_ptr<Plugin> create_plugin(WaitPolicy waits) {
-  return std::make_unique<AmdPlugin>(waits);
+std::unique_ptr<Plugin> create_plugin(GpuPolicy policy) {
+  return std::make_unique<AmdPlugin>(policy);
 }
 
 }  // namespace baton::amdgpu

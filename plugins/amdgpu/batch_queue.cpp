@@ -1,5 +1,7 @@
 #include "plugins/amdgpu/batch_queue.h"
 
+#include <emmintrin.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -129,12 +131,16 @@ Result<> BatchQueue::plan_phase(std::span<const Copy> copies, Phase& phase,
 }
 
 Result<> BatchQueue::reserve_kernargs(std::size_t bytes) {
-  const auto capacity = std::bit_ceil(std::max(bytes, min_kernarg_capacity));
-  void* memory =
-      BATON_TRY(allocate_from_pool(gpu_.driver, gpu_.agent.nearest_host.kernarg_pool, capacity,
-                                   {&gpu_.agent.handle, 1}, executable_memory));
+  const auto capacity = std::bit_ceil(std::max(bytes + 1, min_kernarg_capacity));
+  const GpuAgent& agent = gpu_.agent;
+  const std::array users = {agent.handle, agent.nearest_host.handle};
+  void* memory = BATON_TRY(
+      gpu_.has_arguments_on_device
+          ? allocate_from_pool(gpu_.driver, agent.pool, capacity, users, executable_memory)
+          : allocate_from_pool(gpu_.driver, agent.nearest_host.kernarg_pool, capacity,
+                               {&agent.handle, 1}, executable_memory));
   kernargs_ = {gpu_, memory};
-  kernarg_capacity_ = capacity;
+  kernarg_capacity_ = capacity - 1;
   return {};
 }
 
@@ -174,8 +180,7 @@ Result<> BatchQueue::start_downloads(std::span<const Copy> copies) {
   if (follows_packets) packets_.signal_completion(arm(gpu_, ready_));
   add_copy_dispatch(copies, downloads_);
   if (!packets_.packets().empty()) {
-    has_started_ = true;
-    BATON_TRY(ring_->publish(packets_.packets()));
+    BATON_TRY(publish());
     packets_.clear();
   }
 
@@ -223,6 +228,19 @@ void BatchQueue::add_dependencies(std::size_t first_signal) {
 
 Result<> BatchQueue::publish_with_done() {
   packets_.signal_completion(done_.get());
+  return publish();
+}
+
+Result<> BatchQueue::publish() {
+  // Stores to device memory linger in the CPU's and the link's buffers, where the GPU could
+  // overtake them. A read over the link returns only once all earlier stores have arrived.
+  if (gpu_.has_arguments_on_device && kernargs()) [[unlikely]] {
+    volatile std::byte* spare = kernargs() + kernarg_capacity_;
+    _mm_sfence();
+    *spare = {};
+    _mm_mfence();
+    [[maybe_unused]] const std::byte arrived = *spare;
+  }
   has_started_ = true;
   return ring_->publish(packets_.packets());
 }

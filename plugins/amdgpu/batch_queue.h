@@ -54,6 +54,7 @@ class BatchQueue final : public Queue {
                          PacketList::Readers readers = PacketList::Readers::anyone);
   void add_dependencies(std::size_t first_signal);
   Result<> publish_with_done();
+  Result<> publish();
   [[gnu::cold, gnu::noinline]] Failure wait_for_what_started(Error error);
 
   Result<> finish(hsa_signal_value_t done_value);
@@ -72,7 +73,7 @@ class BatchQueue final : public Queue {
   Signal ready_;
   std::vector<Signal> copy_signals_;
   PoolMemory kernargs_;
-  std::size_t kernarg_capacity_ = 0;
+  std::size_t kernarg_capacity_ = 0;  // A spare byte follows, for `publish`.
   Health::Waiter waiter_;
   HardwareQueue* dedicated_ = nullptr;  // For interop.
   HardwareQueue* ring_ = nullptr;       // In use, or used last.

@@ -6,16 +6,17 @@
 
 #include "plugins/amdgpu/health.h"
 #include "plugins/amdgpu/topology.h"
-#include "plugins/shared/wait_policy.h"
+#include "plugins/shared/gpu_policy.h"
 
 namespace baton::amdgpu {
 
 struct Gpu {
-  Gpu(const Driver& driver, const GpuAgent& agent, const DeviceOptions& options, WaitPolicy waits)
+  Gpu(const Driver& driver, const GpuAgent& agent, const DeviceOptions& options, GpuPolicy policy)
       : driver(driver),
         agent(agent),
         options(options),
-        spin_time(waits.sleeps ? std::chrono::microseconds(0) : waits.amd_spin_time),
+        spin_time(policy.waits_sleep ? std::chrono::microseconds(0) : policy.amd_spin_time),
+        has_arguments_on_device(policy.amd_arguments_on_device),
         health(driver, agent.handle, agent.info.uid) {}
 
   bool is_usable() const { return !health.has_failed() && driver.is_running(); }
@@ -30,6 +31,7 @@ struct Gpu {
   const GpuAgent& agent;
   const DeviceOptions options;
   const std::chrono::microseconds spin_time;  // Of each wait, before it sleeps.
+  const bool has_arguments_on_device;
   Health health;
 };
 

@@ -15,7 +15,7 @@ constexpr int first_version_with_numa_node = 12020;
 
 class CudaPlugin final : public Plugin {
  public:
-  explicit CudaPlugin(WaitPolicy waits) : waits_(waits) {}
+  explicit CudaPlugin(GpuPolicy policy) : policy_(policy) {}
 
   bool recognizes(Image image) const override { return looks_like_image(image); }
 
@@ -47,7 +47,7 @@ class CudaPlugin final : public Plugin {
   }
 
   Result<std::unique_ptr<Device>> open(std::size_t device, const DeviceOptions& options) override {
-    return CudaDevice::open(driver_, gpus_[device], options, waits_, locks_);
+    return CudaDevice::open(driver_, gpus_[device], options, policy_, locks_);
   }
 
  private:
@@ -120,7 +120,7 @@ class CudaPlugin final : public Plugin {
     return {};
   }
 
-  const WaitPolicy waits_;
+  const GpuPolicy policy_;
   Driver driver_;
   std::vector<Gpu> gpus_;
   OwnLocks locks_;
@@ -128,8 +128,8 @@ class CudaPlugin final : public Plugin {
 
 }  // namespace
 
-std::unique_ptr<Plugin> create_plugin(WaitPolicy waits) {
-  return std::make_unique<CudaPlugin>(waits);
+std::unique_ptr<Plugin> create_plugin(GpuPolicy policy) {
+  return std::make_unique<CudaPlugin>(policy);
 }
 
 }  // namespace baton::cuda

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "baton/plugin.h"
-#include "plugins/shared/wait_policy.h"
+#include "plugins/shared/gpu_policy.h"
 
 namespace baton::cuda {
 
-std::unique_ptr<Plugin> create_plugin(WaitPolicy waits = {});
+std::unique_ptr<Plugin> create_plugin(GpuPolicy policy = {});
 
 }  // namespace baton::cuda

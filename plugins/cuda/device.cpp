@@ -9,9 +9,9 @@
 namespace baton::cuda {
 
 Result<std::unique_ptr<Device>> CudaDevice::open(const Driver& driver, const Gpu& gpu,
-                                                 const DeviceOptions& options, WaitPolicy waits,
+                                                 const DeviceOptions& options, GpuPolicy policy,
                                                  OwnLocks& locks) {
-  auto device = std::make_unique<CudaDevice>(driver, gpu, options, waits, locks);
+  auto device = std::make_unique<CudaDevice>(driver, gpu, options, policy, locks);
   BATON_TRY(device->context_.retain());
   BATON_TRY(device->set_limit(api::limit_stack, "stack", options.stack_bytes));
   BATON_TRY(device->set_limit(api::limit_heap, "heap", options.heap_bytes));

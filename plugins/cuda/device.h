@@ -24,12 +24,12 @@ struct OwnLocks {
 class CudaDevice final : public Device {
  public:
   static Result<std::unique_ptr<Device>> open(const Driver& driver, const Gpu& gpu,
-                                              const DeviceOptions& options, WaitPolicy waits,
+                                              const DeviceOptions& options, GpuPolicy policy,
                                               OwnLocks& locks);
 
-  CudaDevice(const Driver& driver, const Gpu& gpu, const DeviceOptions& options, WaitPolicy waits,
+  CudaDevice(const Driver& driver, const Gpu& gpu, const DeviceOptions& options, GpuPolicy policy,
              OwnLocks& locks)
-      : gpu_(gpu), context_(driver, gpu.handle, options.wait_limit, waits), locks_(locks) {}
+      : gpu_(gpu), context_(driver, gpu.handle, options.wait_limit, policy), locks_(locks) {}
 
   Routes routes() const override { return {.pageable = true}; }
   NativeHandles native_handles() override;

@@ -27,7 +27,7 @@ Result<std::unique_ptr<Queue>> CudaQueue::create(Context& context) {
   StreamHandle stream = nullptr;
   BATON_TRY(context.call(context.driver().create_stream, &stream, api::stream_non_blocking));
   queue->stream_ = stream;
-  if (context.waits().sleeps) {
+  if (context.policy().waits_sleep) {
     EventHandle event = nullptr;
     BATON_TRY(context.call(context.driver().create_event, &event,
                            api::event_sleeps | api::event_untimed));

@@ -83,7 +83,7 @@ Result<> Slot::start_chosen(const std::string& list) {
 }
 
 Result<> Slot::start(const std::string& plugin) {
-  backend_ = BATON_TRY(load_backend(plugin, settings().waits));
+  backend_ = BATON_TRY(load_backend(plugin, settings().policy));
   const auto& discovered = backend_->discover();
   if (!discovered) return Failure(discovered.error());
   infos_ = *discovered;

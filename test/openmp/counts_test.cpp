@@ -73,6 +73,19 @@ TEST_F(AmdCounts, LargeDownloadsInEngineModeCostASecondWait) {
   EXPECT_EQ(counts_per_region(scenario("large_arrays").with(engine_mode)).at("waits"), 2);
 }
 
+TEST_F(AmdCounts, KernelArgumentsGoToTheDeviceOnRequestIfTheHostCanWriteThere) {
+  const Environment on_device = {{"BATON_KERNEL_ARGUMENTS", "device"}};
+  for (const char* mode : {"auto", "engine"}) {
+    const Command reachable = scenario("small_arrays", "3")
+                                  .with({{"BATON_SIM_ARCH", "gfx90a:apu"}, {"BATON_COPY", mode}});
+    const Counts usual = totals(reachable), moved = totals(reachable.with(on_device));
+    EXPECT_GT(moved.at("peak_device_bytes"), usual.at("peak_device_bytes")) << mode;
+    EXPECT_LT(moved.at("peak_pinned_bytes"), usual.at("peak_pinned_bytes")) << mode;
+  }
+  const Outcome refused = run(scenario("scalar", "1").with(on_device));
+  EXPECT_TRUE(refused.status == 1 && refused.says("large BAR")) << refused;
+}
+
 TEST_F(AmdCounts, WaitsSpinUnlessToldToSleep) {
   const std::pair<Environment, int> sleeps_by_setting[] = {
       {{{"LIBOMPTARGET_AMDGPU_STREAM_BUSYWAIT", "60000000"}}, 0},

@@ -57,7 +57,7 @@ TEST(Tune, OnASimulatorItPrintsTheDefaultsAndSaysWhy) {
     });
     ASSERT_TRUE(parsed) << outcome;
     EXPECT_EQ(parsed->thresholds, Thresholds());
-    EXPECT_FALSE(parsed->waits.sleeps);
+    EXPECT_FALSE(parsed->policy.waits_sleep);
   }
 }
 

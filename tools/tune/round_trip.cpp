@@ -8,10 +8,10 @@
 
 namespace baton::tools {
 
-Result<std::unique_ptr<RoundTrip>> RoundTrip::open(const std::string& plugin, WaitPolicy waits,
+Result<std::unique_ptr<RoundTrip>> RoundTrip::open(const std::string& plugin, GpuPolicy policy,
                                                    std::size_t largest) {
   auto trip = std::make_unique<RoundTrip>();
-  trip->backend_ = BATON_TRY(load_backend(plugin, waits));
+  trip->backend_ = BATON_TRY(load_backend(plugin, policy));
   BATON_TRY(trip->backend_->discover());
   trip->context_ = BATON_TRY(trip->backend_->open(0, trip->settings_));
   trip->job_ = std::make_unique<Job>(*trip->context_);

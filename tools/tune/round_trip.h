@@ -27,7 +27,7 @@ inline constexpr std::string_view copy_word_ptx = R"(
 class RoundTrip {
  public:
   // Opens the plugin's first device, for arrays of up to `largest` bytes.
-  static Result<std::unique_ptr<RoundTrip>> open(const std::string& plugin, WaitPolicy waits,
+  static Result<std::unique_ptr<RoundTrip>> open(const std::string& plugin, GpuPolicy policy,
                                                  std::size_t largest);
 
   const DeviceContext& context() const { return *context_; }

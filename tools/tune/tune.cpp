@@ -50,7 +50,11 @@ class Tuner {
     if (trip_->context().routes().kernel) BATON_TRY(tune_kernel_copies());
     if (trip_->context().routes().pageable) BATON_TRY(tune_staging());
     BATON_TRY(tune_direct_copies());
-    if (std::ranges::count(gpu_vendors, plugin_, &GpuVendor::plugin) != 0) BATON_TRY(tune_waits());
+    if (plugin_ == "amdgpu")
+      BATON_TRY(tune_policy("BATON_KERNEL_ARGUMENTS", {"host", "device"},
+                            {.amd_arguments_on_device = true}));
+    if (plugin_ == "amdgpu" || plugin_ == "cuda")
+      BATON_TRY(tune_policy("BATON_WAIT", {"spin", "sleep"}, {.waits_sleep = true}));
     return exports_;
   }
 
@@ -158,12 +162,18 @@ class Tuner {
     return {};
   }
 
-  Result<> tune_waits() {
-    fmt::print(stderr, "\nWith each way to wait:\n");
-    const auto sleeper = BATON_TRY(RoundTrip::open(plugin_, {.sleeps = true}, smallest_trip));
-    static_cast<void>(sleeper->load_kernel());  // A failure has been reported for the first.
-    const std::array ways = {Way{"spin", best_, trip_.get()}, Way{"sleep", best_, sleeper.get()}};
-    add_export("BATON_WAIT", ways[choose_fastest(BATON_TRY(compare(ways, smallest_trip)), 0)].name);
+  // For a setting that takes effect when the device is opened. The first value is the default.
+  Result<> tune_policy(const char* setting, std::array<const char*, 2> values, GpuPolicy other) {
+    fmt::print(stderr, "\nWith each value of {}:\n", setting);
+    const auto trip = RoundTrip::open(plugin_, other, smallest_trip);
+    if (!trip) {
+      report("there is no choice: " + trip.error().message);
+      return {};
+    }
+    static_cast<void>((*trip)->load_kernel());  // A failure has been reported for the first.
+    const std::array ways = {Way{values[0], best_, trip_.get()},
+                             Way{values[1], best_, trip->get()}};
+    add_export(setting, values[choose_fastest(BATON_TRY(compare(ways, smallest_trip)), 0)]);
     return {};
   }
 
