@@ -1,7 +1,5 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # Times Baton in each copy mode, beside hand-written driver calls and stock libomptarget.
-
-readonly copy_modes=(auto engine kernel)
 
 # Stock's faults are reported, but are not Baton's.
 benchmark_failed() {

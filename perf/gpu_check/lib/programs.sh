@@ -65,7 +65,7 @@ run_programs() {
   shares=$(nproc)
   ((shares <= 8)) || shares=8
   # The mode changes nothing on NVIDIA GPUs.
-  if [[ $plugin == amdgpu ]] && ! $quick; then modes=("${copy_modes[@]}"); fi
+  if [[ $plugin == amdgpu ]] && ! $quick; then modes+=(engine kernel); fi
   run_jit_program
   list_runs >"$work/runs"
   for mode in "${modes[@]}"; do
