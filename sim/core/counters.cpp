@@ -1,11 +1,13 @@
 #include "sim/core/counters.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "sim/core/process.h"
 #include "sim/core/report.h"
@@ -57,11 +59,13 @@ bool yields_to_other_driver() {
          stat(settings().stats_path.c_str(), &status) == 0 && status.st_size > 0;
 }
 
+// The file is not emptied first, since the process may end while another thread is in here.
 void replace_stats_file(const std::string& text) {
-  std::FILE* file = std::fopen(settings().stats_path.c_str(), "we");
-  if (file == nullptr) reject_setting("BATON_SIM_STATS", "the path of a file that can be written");
-  std::fputs(text.c_str(), file);
-  std::fclose(file);
+  const int file = open(settings().stats_path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (file < 0) reject_setting("BATON_SIM_STATS", "the path of a file that can be written");
+  const ssize_t written = write(file, text.data(), text.size());
+  std::ignore = ftruncate(file, written);  // A pipe or a terminal has no length.
+  close(file);
 }
 
 }  // namespace

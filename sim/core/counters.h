@@ -10,6 +10,7 @@ namespace baton::sim {
   X(waits)                    \
   X(hidden_waits)             \
   X(sleeping_waits)           \
+  X(sleeps)                   \
   X(polls)                    \
   X(driver_calls)             \
   X(fallible_calls)           \
@@ -34,6 +35,8 @@ namespace baton::sim {
   X(dispatches)               \
   X(barrier_packets)          \
   X(packets)                  \
+  X(sdma_packets)             \
+  X(scratch_requests)         \
   X(doorbells)                \
   X(wave_instructions)        \
   X(devices_used)             \

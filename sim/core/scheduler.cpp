@@ -162,9 +162,10 @@ void Scheduler::sleep(Sleeper& sleeper, std::optional<Clock::duration> limit) {
   std::erase(sleepers_, &sleeper);
 }
 
-void Scheduler::park(const std::function<bool()>& has_work) {
+void Scheduler::park(const std::function<bool()>& has_work,
+                     std::optional<std::chrono::nanoseconds> limit) {
   Sleeper sleeper{has_work};
-  sleep(sleeper, std::nullopt);
+  sleep(sleeper, limit);
 }
 
 bool Scheduler::wait(const Wait& wait) {

@@ -74,8 +74,10 @@ class Scheduler {
   // never end stops the process.
   bool wait(const Wait& wait);
 
-  // For the driver's own threads: blocks, uncounted, until `has_work` holds.
-  void park(const std::function<bool()>& has_work);
+  // Blocks until `has_work` holds or the limit passes. It is neither counted nor checked for
+  // deadlock, which suits the driver's own threads.
+  void park(const std::function<bool()>& has_work,
+            std::optional<std::chrono::nanoseconds> limit = std::nullopt);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -5,10 +5,10 @@
 #include <memory>
 #include <string>
 
+#include "sim/core/range_set.h"
 #include "sim/gfx9/interpreter.h"
 #include "sim/hsa/code_object.h"
 #include "sim/hsa/copy_engine.h"
-#include "sim/hsa/range_set.h"
 
 namespace baton::sim::hsa {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <map>
 
-namespace baton::sim::hsa {
+namespace baton::sim {
 
 class RangeSet {
  public:
@@ -30,6 +30,12 @@ class RangeSet {
     return next != begin_by_end_.end() && next->second < range.end;
   }
 
+  // The widest range in the set around an address that is in it.
+  Range range_around(uint64_t address) const {
+    const auto next = begin_by_end_.upper_bound(address);
+    return {next->second, next->first};
+  }
+
   // The widest range outside the set around an address that is outside it.
   Range gap_around(uint64_t address) const {
     const auto next = begin_by_end_.upper_bound(address);
@@ -41,4 +47,4 @@ class RangeSet {
   std::map<uint64_t, uint64_t> begin_by_end_;
 };
 
-}  // namespace baton::sim::hsa
+}  // namespace baton::sim
