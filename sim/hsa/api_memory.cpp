@@ -286,7 +286,7 @@ hsa_status_t hsa_amd_memory_async_copy(void* dst, hsa_agent_t dst_agent, const v
       address_of(dst), address_of(src), size, {dep_signals, num_dep_signals}, completion_signal};
   const auto is_null = [](hsa_signal_t signal) { return signal.handle == 0; };
   if (is_null(completion_signal) || std::ranges::any_of(request.dependencies, is_null)) {
-    return HSA_STATUS_ERROR_INVALID_SIGNAL;
+    return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
   const int copier = source->device != kHost ? source->device : destination->device;
   if (copier == kHost) {

@@ -99,6 +99,11 @@ const char* describe_status(hsa_status_t status) {
 
 ApiCall::ApiCall(const char* function, bool can_fail) : call_(function) {
   if (in_forked_child()) {
+    // ROCr keeps signals and queues in memory that a child does not inherit, and may crash there.
+    const std::string_view name = function;
+    if (name.find("_signal_") != name.npos || name.find("_queue_") != name.npos) {
+      violation("call-after-fork", "{} was called in a forked child", function);
+    }
     status_ = HSA_STATUS_ERROR;
     return;
   }
@@ -112,7 +117,6 @@ ApiCall::ApiCall(const char* function, bool can_fail) : call_(function) {
 }
 
 InfallibleCall::InfallibleCall(const char* function) : ApiCall(function, /*can_fail=*/false) {
-  if (in_forked_child()) violation("call-after-fork", "{} was called in a forked child", function);
   if (refused()) violation("call-after-shutdown", "{} was called with the driver down", function);
 }
 
@@ -123,7 +127,8 @@ using namespace baton::sim::hsa;
 
 hsa_status_t hsa_init() {
   const DriverCall call(__func__);
-  if (in_forked_child()) return HSA_STATUS_ERROR;
+  // ROCr only counts the call if it is running, and so does not notice the fork.
+  if (in_forked_child()) return open_count > 0 ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR;
   start_process();
   if (!settings().failures.empty()) check_functions_to_fail();
   const auto lock = scheduler().lock();

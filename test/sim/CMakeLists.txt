@@ -23,7 +23,7 @@ baton_sim_code_object(gfx11_generic -mcpu=gfx11-generic -mcode-object-version=6 
 baton_sim_code_object(undefined -mcpu=gfx90a -DWITH_UNDEFINED_SYMBOL -Wl,-z,undefs)
 add_custom_target(baton_sim_code_objects DEPENDS ${code_objects})
 
-add_executable(hsa_scenarios behaviours.cpp broken_rules.cpp machine.cpp)
+add_executable(hsa_scenarios behaviours.cpp broken_rules.cpp kernel_driver.cpp machine.cpp)
 set_target_properties(hsa_scenarios PROPERTIES UNITY_BUILD OFF)
 target_compile_options(hsa_scenarios PRIVATE -O0)
 target_compile_definitions(hsa_scenarios PRIVATE CODE_OBJECT_DIR="${CMAKE_CURRENT_BINARY_DIR}")

@@ -100,6 +100,7 @@ SCENARIO(held_kernel_blocks_nothing_else) {
 }
 
 SCENARIO(slow_thread_ends_wait) {
+  const uint64_t waits_before = baton_sim_counter("waits");
   const hsa_signal_t signal = new_signal();
   std::thread releaser([&] {
     usleep(400'000);
@@ -109,7 +110,7 @@ SCENARIO(slow_thread_ends_wait) {
                                    HSA_WAIT_STATE_BLOCKED) != 0) {
   }
   releaser.join();
-  REQUIRE(baton_sim_counter("waits") == 1);
+  REQUIRE(baton_sim_counter("waits") == waits_before + 1);
 }
 
 SCENARIO(handler_runs_on_another_thread) {
@@ -145,6 +146,7 @@ SCENARIO(shutdown_waits_for_handler) {
 }
 
 SCENARIO(copy_to_peer) {
+  const uint64_t waits_before = baton_sim_counter("waits");
   int* host = machine.pinned(9);
   int* near = machine.on_device();
   int* far = machine.allocate(machine.gpus.at(1), kCoarse);
@@ -156,7 +158,7 @@ SCENARIO(copy_to_peer) {
   wait_for(moved);
   OK(hsa_memory_copy(pageable, far, sizeof(int)));
   REQUIRE(pageable[0] == 9 && baton_sim_counter("peer_copies") == 1);
-  REQUIRE(baton_sim_counter("hidden_waits") == 1 && baton_sim_counter("waits") == 2);
+  REQUIRE(baton_sim_counter("hidden_waits") == 1 && baton_sim_counter("waits") == waits_before + 2);
 }
 
 SCENARIO(copy_arguments_are_checked) {
@@ -166,7 +168,7 @@ SCENARIO(copy_arguments_are_checked) {
                                      count, dependencies, new_signal());
   };
   REQUIRE(copy(machine.cpu, 0, &null_signal) == HSA_STATUS_ERROR_INVALID_ARGUMENT);
-  REQUIRE(copy(machine.cpu, 1, &null_signal) == HSA_STATUS_ERROR_INVALID_SIGNAL);
+  REQUIRE(copy(machine.cpu, 1, &null_signal) == HSA_STATUS_ERROR_INVALID_ARGUMENT);
   REQUIRE(copy({}, 0, nullptr) == HSA_STATUS_ERROR_INVALID_AGENT);
 }
 
@@ -201,10 +203,12 @@ SCENARIO(init_is_counted) {
 }
 
 SCENARIO(calls_fail_in_child) {
+  const hsa_amd_memory_pool_t pool = machine.pool(machine.gpu, kCoarse);
   if (fork() == 0) {
-    hsa_signal_t signal{};
-    const bool all_fail = hsa_init() != 0 && hsa_signal_create(0, 0, nullptr, &signal) != 0;
-    _exit(all_fail ? 0 : 1);
+    void* memory = nullptr;
+    OK(hsa_init());
+    REQUIRE(hsa_amd_memory_pool_allocate(pool, kPage, 0, &memory) != HSA_STATUS_SUCCESS);
+    _exit(0);
   }
   int status = 1;
   wait(&status);

@@ -248,11 +248,28 @@ SCENARIO(ring_after_shutdown) {
   hsa_signal_store_relaxed(doorbell, 0);
 }
 
-SCENARIO(ring_in_child) {
-  if (fork() == 0) machine.ring(0);
+// Ends this process by the signal that ends the child, if any does.
+template <typename Action>
+void in_child(Action action) {
+  if (fork() == 0) {
+    action();
+    _exit(0);
+  }
   int status = 0;
   wait(&status);
   if (WIFSIGNALED(status)) raise(WTERMSIG(status));
+}
+
+SCENARIO(ring_in_child) {
+  in_child([&] { machine.ring(0); });
+}
+
+SCENARIO(destroy_queue_in_child) {
+  in_child([&] { hsa_queue_destroy(machine.queue); });
+}
+
+SCENARIO(create_signal_in_child) {
+  in_child([] { new_signal(); });
 }
 
 SCENARIO(shut_down_in_handler) {

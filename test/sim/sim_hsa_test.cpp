@@ -84,6 +84,8 @@ constexpr BrokenRule kBrokenRules[] = {
     {"shutdown-with-work", "shut_down_with_copies"},
     {"call-after-shutdown", "ring_after_shutdown"},
     {"call-after-fork", "ring_in_child"},
+    {"call-after-fork", "destroy_queue_in_child"},
+    {"call-after-fork", "create_signal_in_child"},
     {"call-from-callback", "shut_down_in_handler"},
     {"deadlock", "wait_for_nothing", "no submitted work completes"},
     {"deadlock", "wait_for_nothing_with_timeouts"},
@@ -179,6 +181,7 @@ TEST(SimulatedHsa, FaultsOnMemoryThatTheGpuMayNotTouch) {
 TEST(SimulatedHsa, BehavesAsTheRealDriver) {
   expect_each(0, {
                      {{"copy_arguments_are_checked"}, {}, "PASS"},
+                     {{"blocked_ring_holds_up_only_itself"}, {}, "PASS"},
                      {{"shutdown_waits_for_handler"}, {}, "PASS"},
                      {{"pointer_info_gives_what_was_asked_for"}, {{"HSA_USE_SVM", "0"}}, "PASS"},
                      {{"poison_is_cheap"}, {}, "PASS"},
