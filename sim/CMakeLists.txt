@@ -1,3 +1,3 @@
-foreach(part core gfx9 hsa cuda)
+foreach(part core gfx9 hsa kfd cuda)
   add_subdirectory(${part})
 endforeach()

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <span>
 
 #include "common/report.h"
 #include "tools/agreement.h"
@@ -26,6 +27,12 @@ constexpr CountRow count_rows[] = {{"waits", "host waits"},
                                    {"handler_hops", "handler hops"},
                                    {"locks", "page locks"},
                                    {"allocations", "allocations"}};
+
+// Here the driver is the kernel's, and the counts include what ROCr does on its own account.
+constexpr CountRow kernel_driver_rows[] = {
+    {"waits", "host waits"},    {"hidden_waits", "  hidden ones"}, {"doorbells", "doorbells"},
+    {"packets", "AQL packets"}, {"sdma_packets", "SDMA packets"},  {"sleeps", "sleeps"},
+    {"driver_calls", "ioctls"}};
 
 struct Side {
   std::string_view name;
@@ -78,8 +85,8 @@ void print_times(const Times& stock, const Times& baton) {
   print("  longest", &Times::most);
 }
 
-void print_counts(const Side& stock, const Side& baton) {
-  for (const auto& [key, label] : count_rows) {
+void print_counts(const Side& stock, const Side& baton, std::span<const CountRow> rows) {
+  for (const auto& [key, label] : rows) {
     const auto cell = [key](const nlohmann::json& counts) {
       return counts.contains(key) ? counts[key].dump() : "-";
     };
@@ -87,14 +94,14 @@ void print_counts(const Side& stock, const Side& baton) {
   }
 }
 
-void print_measurements(const Side& stock, const Side& baton) {
+void print_measurements(const Side& stock, const Side& baton, std::span<const CountRow> rows) {
   const Times stock_times = times_of(stock);
   const Times baton_times = times_of(baton);
   fmt::print("\n");
   print_row("", stock.name, baton.name);
   print_times(stock_times, baton_times);
   if (stock.used_simulator() || baton.used_simulator()) {
-    print_counts(stock, baton);
+    print_counts(stock, baton, rows);
     fmt::print(
         "\nThe GPU is simulated: the counts carry over to hardware, and the times do not.\n");
     return;
@@ -124,7 +131,7 @@ Result<int> compare_runtimes(const CompareOptions& options) {
   Side stock{"stock", BATON_TRY(invocation_on_stock(path, launch))};
   Side baton{"Baton", BATON_TRY(invocation_on_baton(path, launch))};
   const std::string plugin =
-      BATON_TRY(aim_stock_at_batons_device(stock.invocation, launch.simulate));
+      BATON_TRY(aim_stock_at_batons_device(stock.invocation, launch.has_simulated_gpus()));
   if (plugin.empty())
     report(path + " holds no device code itself, so each runtime chooses its own device");
 
@@ -142,7 +149,9 @@ Result<int> compare_runtimes(const CompareOptions& options) {
   const Agreement output = compare_outputs(stock.runs, baton.runs);
   if (!plugin.empty()) fmt::print("Devices of the {} plugin\n", plugin);
   fmt::print("Exit status {}\nOutput {}\n", status.text, output.text);
-  print_measurements(stock, baton);
+  print_measurements(
+      stock, baton,
+      launch.simulate_kfd ? std::span<const CountRow>(kernel_driver_rows) : count_rows);
   print_failure(stock);
   print_failure(baton);
   std::fflush(stdout);

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "tools/process.h"
+
 namespace baton::tools {
 
 Result<std::string> runtime_folder() {
@@ -24,6 +26,35 @@ Result<std::string> simulator_folder() {
   if (!std::filesystem::is_directory(folder, error))
     return fail("the simulated drivers are missing from {}", folder);
   return folder;
+}
+
+Result<std::string> kernel_driver_folder() {
+  std::string folder = BATON_TRY(simulator_folder()) + "/kfd";
+  std::error_code error;
+  if (!std::filesystem::exists(folder + '/' + kernel_driver_file, error))
+    return fail("the simulated kernel driver is missing from {}", folder);
+  return folder;
+}
+
+// It looks where the amdgpu plugin does.
+Result<> check_rocr_is_installed() {
+  const auto load = []() -> Result<std::string> {
+    void* rocr = dlopen("libhsa-runtime64.so.1", RTLD_LAZY);
+    const std::string reason = rocr ? "" : dlerror();
+    if (!rocr) rocr = dlopen("/opt/rocm/lib/libhsa-runtime64.so.1", RTLD_LAZY);
+    if (!rocr)
+      return fail(
+          "--sim-kfd needs AMD's runtime ({}); install libhsa-runtime-dev or ROCm, or add it to "
+          "LD_LIBRARY_PATH",
+          reason);
+    if (dlsym(rocr, "baton_sim_counter"))
+      return fail(
+          "--sim-kfd needs AMD's runtime, but the simulated HSA library hides it; take "
+          "lib/baton/sim out of LD_LIBRARY_PATH");
+    return "";
+  };
+  BATON_TRY(ask_child(current_variables(), load));
+  return {};
 }
 
 // Only Baton serves two versions of LLVM from one folder and one file.

@@ -11,6 +11,13 @@ namespace baton::tools {
 Result<std::string> runtime_folder();
 Result<std::string> simulator_folder();
 
+// The simulated kernel driver, and its folder, which holds no other library.
+inline constexpr const char* kernel_driver_file = "libbaton-kfd.so";
+Result<std::string> kernel_driver_folder();
+
+// Fails, saying what to do, unless the loader finds AMD's own runtime.
+Result<> check_rocr_is_installed();
+
 // Whether the folder holds the runtime of this or any other installation of Baton.
 bool holds_baton(const std::string& folder);
 

@@ -4,6 +4,21 @@
 #include "tools/installation.h"
 
 namespace baton::tools {
+namespace {
+
+// The library goes by its bare name, since neither list could hold a path with a space.
+Result<> preload_kernel_driver(Variables& variables) {
+  BATON_TRY(check_rocr_is_installed());
+  search_first(variables, BATON_TRY(kernel_driver_folder()));
+  for (const char* list : {"LD_PRELOAD", "HSA_TOOLS_LIB"}) {
+    std::string& names = variables[list];
+    if (names.find(kernel_driver_file) != std::string::npos) continue;
+    names.append(names.empty() ? "" : " ").append(kernel_driver_file);
+  }
+  return {};
+}
+
+}  // namespace
 
 void search_first(Variables& variables, const std::string& folder) {
   std::string& folders = variables[library_path];
@@ -13,6 +28,7 @@ void search_first(Variables& variables, const std::string& folder) {
 Result<Variables> variables_for_devices(const LaunchOptions& options) {
   Variables variables = current_variables();
   if (options.simulate) search_first(variables, BATON_TRY(simulator_folder()));
+  if (options.simulate_kfd) BATON_TRY(preload_kernel_driver(variables));
   if (!options.plugin.empty()) {
     if (const auto names = parse_plugin_list(options.plugin); !names)
       return no_usable_device(options.plugin, names.error().message);

@@ -9,6 +9,11 @@ struct LaunchOptions {
   std::vector<std::string> command;  // The program and its arguments.
   std::string plugin;                // Empty leaves LIBOMPTARGET_PLUGIN as it is.
   bool simulate = false;
+  bool simulate_kfd = false;  // AMD's own runtime, on the simulated kernel driver.
+
+  // For ask_drivers. A child that executes no program cannot preload the simulated kernel driver,
+  // so it asks the simulated HSA library, which presents the same GPUs.
+  bool has_simulated_gpus() const { return simulate || simulate_kfd; }
 };
 
 inline constexpr const char* library_path = "LD_LIBRARY_PATH";

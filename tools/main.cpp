@@ -100,9 +100,17 @@ void add_device_options(CLI::App& parser, LaunchOptions& options) {
   parser.add_flag("--sim", options.simulate, "Use the simulated GPU drivers");
 }
 
+// For the subcommands that start a program, into which the driver can be preloaded.
+void add_kernel_driver_option(CLI::App& parser, LaunchOptions& options) {
+  parser
+      .add_flag("--sim-kfd", options.simulate_kfd, "Use AMD's runtime on a simulated kernel driver")
+      ->excludes("--sim");
+}
+
 void add_run(CommandLine& command_line) {
   auto [parser, options] = command_line.add("run", "Run a program on Baton", run_program);
   add_device_options(parser, options.launch);
+  add_kernel_driver_option(parser, options.launch);
   parser.add_flag("--stock", options.stock, "Use LLVM's own runtime instead");
   parser.add_flag("--bind", options.bind, "Give this MPI rank one GPU, near its CPUs");
   parser.add_option("--profile", options.profile, "Write a trace; %p is the process, %r the rank")
@@ -121,6 +129,7 @@ void add_compare(CommandLine& command_line) {
   auto [parser, options] = command_line.add(
       "compare", "Run a program on LLVM's runtime and on Baton in turn", compare_runtimes);
   add_device_options(parser, options.launch);
+  add_kernel_driver_option(parser, options.launch);
   parser.add_option("--runs", options.runs, "Runs on each runtime")
       ->capture_default_str()
       ->check(CLI::Range(1, 1000));

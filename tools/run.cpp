@@ -24,9 +24,9 @@ Result<Invocation> prepare(const std::string& path, const RunOptions& options) {
   Invocation invocation = BATON_TRY(options.stock ? invocation_on_stock(path, launch)
                                                   : invocation_on_baton(path, launch));
   if (!options.profile.empty()) BATON_TRY(set_profile(invocation.variables, options.profile));
-  if (options.bind) BATON_TRY(bind_to_gpu(invocation, launch.simulate));
+  if (options.bind) BATON_TRY(bind_to_gpu(invocation, launch.has_simulated_gpus()));
   if (options.stock && (options.bind || !launch.plugin.empty()))
-    BATON_TRY(aim_stock_at_batons_device(invocation, launch.simulate));
+    BATON_TRY(aim_stock_at_batons_device(invocation, launch.has_simulated_gpus()));
   return invocation;
 }
 
