@@ -7,5 +7,5 @@ baton_offload_program(own_runtime SOURCE own_runtime.c TARGETS x86_64
 
 baton_test(tools_test SOURCES bind_test.cpp command_test.cpp settings_page_test.cpp tune_test.cpp
            LIBRARIES baton_tools
-           DEPENDS omptarget baton baton_sim_hsa baton_sim_cuda offload_saxpy offload_perf_qmc_gpu
+           DEPENDS omptarget baton baton_sim_kfd baton_sim_hsa baton_sim_cuda offload_saxpy offload_perf_qmc_gpu
                    offload_saxpy_with_rpath offload_own_runtime)

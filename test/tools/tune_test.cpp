@@ -61,6 +61,12 @@ TEST(Tune, OnASimulatorItPrintsTheDefaultsAndSaysWhy) {
   }
 }
 
+TEST(Tune, NoticesTheSimulatedKernelDriver) {
+  if (is_sanitized()) GTEST_SKIP() << "sanitizer builds leave out the simulated kernel driver";
+  expect_end(baton_command({"run", "--sim-kfd", "--", build_dir() + "/bin/baton", "tune"}), 0,
+             {"times mean nothing", "BATON_KERNEL_ARGUMENTS", "device"});
+}
+
 TEST(Tune, PrintsNoSettingWithoutAWorkingGpu) {
   const Command on_amd = baton_command({"tune", "--sim", "--plugin", "amdgpu"});
   EXPECT_EQ(expect_end(on_amd.with({{"BATON_SIM_FAIL", "fault:400"}}), 1, {"memory fault"}).out,

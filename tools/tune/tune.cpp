@@ -20,7 +20,8 @@ constexpr std::size_t smallest_trip = 64;
 bool driver_is_simulated(const std::string& plugin) {
   void* driver =
       dlopen(plugin == "cuda" ? "libcuda.so.1" : "libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  return driver != nullptr && dlsym(driver, "baton_sim_counter") != nullptr;
+  // The simulated kernel driver is preloaded, under a library that is real.
+  return dlsym(RTLD_DEFAULT, "baton_sim_counter") || (driver && dlsym(driver, "baton_sim_counter"));
 }
 
 // As a user would write it in a shell.
