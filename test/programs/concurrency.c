@@ -235,7 +235,7 @@ void* llvm_omp_target_alloc_host(size_t size, int device);
 // The kernel ends only once another thread's download has, so that must not queue behind its own.
 CASE(a_running_kernel_holds_up_no_other_download) {
   if (plugin_is("host")) skip("the host plugin runs a kernel on the thread that submits it");
-  enum { count = 1 << 20 };
+  enum { count = 300000 };  // More than a MiB.
   int* held = calloc(count, sizeof(int));
   int* other = calloc(count, sizeof(int));
   int* state = llvm_omp_target_alloc_host(sizeof(int), omp_get_default_device());

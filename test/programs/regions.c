@@ -47,7 +47,9 @@ static void eight_arrays(int repeats, size_t bytes) {
 
 static void small_arrays(int repeats) { eight_arrays(repeats, 512); }
 static void medium_arrays(int repeats) { eight_arrays(repeats, 128 << 10); }
-static void large_arrays(int repeats) { eight_arrays(repeats, 4 << 20); }
+
+static size_t large_bytes = 4 << 20;
+static void large_arrays(int repeats) { eight_arrays(repeats, large_bytes); }
 
 // Buffers that stay mapped: 96 bytes go in and 120 KiB come out.
 static void resident(int repeats) {
@@ -155,6 +157,7 @@ enum { scenario_count = sizeof scenarios / sizeof *scenarios };
 
 int main(int argc, char** argv) {
   if (argc == 1) {
+    large_bytes = 1 << 20;  // Takes the same route, and a simulator much less time.
     for (int i = 0; i < scenario_count; ++i) scenarios[i].run(3);
     return pass();
   }
