@@ -141,8 +141,9 @@ static long peak_mib(void) {
   return usage.ru_maxrss / kib;
 }
 
-// About 470 MiB pass through, with under 3 MiB mapped at any time.
-CASE(pool_stays_bounded) {
+// About 470 MiB pass through, with under 3 MiB mapped at any time. The route does not matter
+// here, and a simulator would take minutes to interpret the copy kernel for all of it.
+CASE_WITH(pool_stays_bounded, "BATON_COPY=engine") {
   int* data = calloc(mib, sizeof(int));
   long warm = 0;
   for (int round = 0; round < 240; ++round) {
