@@ -10,7 +10,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(BuildRules)
 
 foreach(part include plugins/shared plugins/host plugins/amdgpu plugins/cuda common runtime
-             plugins/rtl sim tools)
+             stock sim tools)
   add_subdirectory(${part})
 endforeach()
 

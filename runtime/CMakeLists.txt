@@ -1,30 +1,30 @@
 # What every construct runs through is compiled as one unit, so that it inlines across files.
 set(hot_path
     api/constructs.cpp
-    bare_storage.cpp
-    construct.cpp
-    copy_list.cpp
-    holdings.cpp
-    libomp.cpp
-    map_items.cpp
-    mapping.cpp
-    mapping_plan.cpp
-    mapping_table.cpp
-    new_storage.cpp)
+    construct/bare_storage.cpp
+    construct/construct.cpp
+    mapping/copy_list.cpp
+    table/holdings.cpp
+    tasks/libomp.cpp
+    clauses/map_items.cpp
+    mapping/mapping.cpp
+    mapping/mapping_plan.cpp
+    table/mapping_table.cpp
+    mapping/new_storage.cpp)
 set(support
-    attacher.cpp
-    construct_lease.cpp
-    device_list.cpp
-    device_selection.cpp
-    explicit_copy.cpp
-    image_cache.cpp
-    interop.cpp
-    library.cpp
-    loaded_object.cpp
-    registry.cpp
-    source_text.cpp
-    strided_section.cpp
-    target_device.cpp)
+    mapping/attacher.cpp
+    construct/construct_lease.cpp
+    devices/device_list.cpp
+    devices/device_selection.cpp
+    construct/explicit_copy.cpp
+    devices/image_cache.cpp
+    devices/interop.cpp
+    program/library.cpp
+    program/loaded_object.cpp
+    program/registry.cpp
+    program/source_text.cpp
+    clauses/strided_section.cpp
+    devices/target_device.cpp)
 set(routines api/copies.cpp api/devices.cpp api/interop.cpp api/legacy.cpp api/memory.cpp
              api/registration.cpp)
 set(observe

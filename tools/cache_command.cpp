@@ -4,11 +4,11 @@
 #include <ctime>
 #include <ranges>
 
-#include "common/jit/cache_directory.h"
-#include "common/jit/jit.h"
-#include "common/jit/recipe.h"
-#include "common/report.h"
-#include "common/setting_values.h"
+#include "common/base/report.h"
+#include "common/base/setting_values.h"
+#include "common/image/jit/cache_directory.h"
+#include "common/image/jit/jit.h"
+#include "common/image/jit/recipe.h"
 #include "tools/exit_status.h"
 #include "tools/program_file.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "common/report.h"
+#include "common/base/report.h"
 #include "tools/agreement.h"
 #include "tools/exit_status.h"
 #include "tools/memory_file.h"

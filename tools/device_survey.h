@@ -1,7 +1,7 @@
 // The devices that the plugins find, and which of them can run a program.
 #pragma once
 
-#include "common/backend.h"
+#include "common/backend/backend.h"
 #include "tools/linked_program.h"
 
 namespace baton::tools {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "common/report.h"
+#include "common/base/report.h"
 #include "tools/bind/topology.h"
 #include "tools/device_survey.h"
 #include "tools/exit_status.h"

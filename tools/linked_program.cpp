@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "common/setting_values.h"
+#include "common/base/setting_values.h"
 #include "tools/installation.h"
 
 namespace baton::tools {

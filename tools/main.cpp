@@ -9,7 +9,7 @@
 #include <span>
 
 #include "baton/result.h"
-#include "common/report.h"
+#include "common/base/report.h"
 #include "tools/cache_command.h"
 #include "tools/compare.h"
 #include "tools/exit_status.h"

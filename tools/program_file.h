@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "common/offload_image.h"
+#include "common/image/offload_image.h"
 
 namespace baton::tools {
 

@@ -1,6 +1,6 @@
 #include "tools/run.h"
 
-#include "common/report.h"
+#include "common/base/report.h"
 #include "tools/bind/bind.h"
 #include "tools/bind/local_rank.h"
 #include "tools/exit_status.h"

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "common/setting_values.h"
+#include "common/base/setting_values.h"
 #include "tools/device_survey.h"
 #include "tools/installation.h"
 

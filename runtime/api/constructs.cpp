@@ -3,12 +3,12 @@
 
 #include <sched.h>
 
-#include "common/report.h"
-#include "runtime/bare_storage.h"
-#include "runtime/construct_lease.h"
-#include "runtime/device_list.h"
-#include "runtime/libomp.h"
-#include "runtime/source_text.h"
+#include "common/base/report.h"
+#include "runtime/construct/bare_storage.h"
+#include "runtime/construct/construct_lease.h"
+#include "runtime/devices/device_list.h"
+#include "runtime/program/source_text.h"
+#include "runtime/tasks/libomp.h"
 
 namespace baton {
 namespace {

@@ -2,8 +2,8 @@
 #include <climits>
 
 #include "runtime/api/routine.h"
-#include "runtime/libomp.h"
 #include "runtime/observe/routines.h"
+#include "runtime/tasks/libomp.h"
 
 using namespace baton;
 using observe::Routine;

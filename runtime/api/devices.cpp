@@ -1,6 +1,6 @@
 // Routines that count, name, describe and pause devices.
 #include "runtime/api/routine.h"
-#include "runtime/source_text.h"
+#include "runtime/program/source_text.h"
 
 using namespace baton;
 

@@ -1,8 +1,8 @@
 // The interop construct and its routines. `nowait` on the construct is allowed to block, and does.
-#include "runtime/interop.h"
+#include "runtime/devices/interop.h"
 
 #include "runtime/api/routine.h"
-#include "runtime/libomp.h"
+#include "runtime/tasks/libomp.h"
 
 using namespace baton;
 

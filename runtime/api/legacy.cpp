@@ -1,6 +1,6 @@
 // Entry points that LLVM's runtime keeps for older compilers and hand-written callers, and those
 // that Baton refuses.
-#include "common/report.h"
+#include "common/base/report.h"
 #include "runtime/api/constructs.h"
 
 using namespace baton;

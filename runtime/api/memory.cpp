@@ -4,7 +4,7 @@
 
 #include "runtime/api/routine.h"
 #include "runtime/observe/routines.h"
-#include "runtime/source_text.h"
+#include "runtime/program/source_text.h"
 
 using namespace baton;
 using observe::Operation;

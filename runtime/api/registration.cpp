@@ -1,5 +1,5 @@
 // What a program's start-up and shutdown code calls.
-#include "runtime/device_list.h"
+#include "runtime/devices/device_list.h"
 
 using namespace baton;
 

@@ -1,8 +1,8 @@
 // What the omp_* routines share. Those that may return failure say why, and leave the program be.
 #pragma once
 
-#include "common/report.h"
-#include "runtime/device_list.h"
+#include "common/base/report.h"
+#include "runtime/devices/device_list.h"
 
 namespace baton {
 

@@ -1,9 +1,9 @@
 #include "runtime/observe/hooks.h"
 
+#include "runtime/devices/target_device.h"
 #include "runtime/observe/info.h"
 #include "runtime/observe/ompt.h"
 #include "runtime/observe/profile.h"
-#include "runtime/target_device.h"
 
 namespace baton::observe {
 namespace {

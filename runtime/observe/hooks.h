@@ -5,7 +5,7 @@
 #include <atomic>
 #include <chrono>
 
-#include "runtime/map_items.h"
+#include "runtime/clauses/map_items.h"
 
 namespace baton {
 class Construct;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/report.h"
-#include "runtime/source_text.h"
-#include "runtime/target_device.h"
+#include "common/base/report.h"
+#include "runtime/devices/target_device.h"
+#include "runtime/program/source_text.h"
 
 namespace baton::observe::info {
 namespace {

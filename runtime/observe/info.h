@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "common/kernel_plan.h"
+#include "common/image/kernel_plan.h"
 #include "runtime/observe/hooks.h"
 #include "runtime/observe/operation.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/device_list.h"
+#include "runtime/devices/device_list.h"
 
 namespace baton::observe::ompt {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/map_items.h"
+#include "runtime/clauses/map_items.h"
 #include "runtime/observe/operation.h"
 
 namespace baton::observe::ompt {

@@ -8,9 +8,9 @@
 #include <cstring>
 #include <set>
 
-#include "common/once.h"
-#include "common/report.h"
-#include "runtime/registry.h"
+#include "common/base/once.h"
+#include "common/base/report.h"
+#include "runtime/program/registry.h"
 
 namespace baton::observe {
 namespace {

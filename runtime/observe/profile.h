@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "common/job.h"
+#include "common/engine/job.h"
 #include "runtime/observe/site.h"
 #include "runtime/observe/trace_file.h"
 

@@ -1,7 +1,7 @@
 // The omp_* routines' work on devices, as those who watch see it.
 #pragma once
 
-#include "runtime/explicit_copy.h"
+#include "runtime/construct/explicit_copy.h"
 #include "runtime/observe/hooks.h"
 #include "runtime/observe/ompt.h"
 

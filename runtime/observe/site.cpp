@@ -4,8 +4,8 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "runtime/loaded_object.h"
-#include "runtime/source_text.h"
+#include "runtime/program/loaded_object.h"
+#include "runtime/program/source_text.h"
 
 namespace baton::observe {
 namespace {

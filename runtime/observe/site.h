@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/kernel_plan.h"
-#include "runtime/abi.h"
+#include "common/image/kernel_plan.h"
+#include "runtime/program/abi.h"
 
 namespace baton::observe {
 

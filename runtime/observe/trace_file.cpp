@@ -10,8 +10,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "common/report.h"
-#include "common/setting_values.h"
+#include "common/base/report.h"
+#include "common/base/setting_values.h"
 #include "runtime/observe/site.h"
 
 namespace baton::observe {

@@ -1,10 +1,10 @@
 // Follows a construct, for the profile and for those who are told of each step.
 #include <algorithm>
 
+#include "runtime/devices/target_device.h"
 #include "runtime/observe/info.h"
 #include "runtime/observe/ompt.h"
 #include "runtime/observe/profile.h"
-#include "runtime/target_device.h"
 
 namespace baton::observe {
 namespace {

@@ -9,7 +9,7 @@
 #include <map>
 #include <ranges>
 
-#include "common/device_context.h"
+#include "common/engine/device_context.h"
 
 namespace baton::test {
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "common/job.h"
+#include "common/engine/job.h"
 #include "test/common/fake_device.h"
 
 namespace baton::test {

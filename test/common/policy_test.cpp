@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "common/backend.h"
-#include "common/launch_shape.h"
-#include "common/setting_values.h"
+#include "common/backend/backend.h"
+#include "common/base/setting_values.h"
+#include "common/image/launch_shape.h"
 
 namespace baton::test {
 namespace {

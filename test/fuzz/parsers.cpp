@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "common/backend.h"
-#include "common/jit/entry.h"
-#include "common/jit/jit.h"
+#include "common/backend/backend.h"
+#include "common/image/jit/entry.h"
+#include "common/image/jit/jit.h"
 #include "plugins/amdgpu/code_object.h"
 #include "plugins/cuda/image.h"
 #include "plugins/host/loader_checks.h"

@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include "common/jit/cache_directory.h"
+#include "common/image/jit/cache_directory.h"
 #include "test/jit/rig.h"
 
 namespace baton::test {

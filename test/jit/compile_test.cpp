@@ -5,8 +5,8 @@
 
 #include <sstream>
 
-#include "common/backend.h"
-#include "common/jit/recipe.h"
+#include "common/backend/backend.h"
+#include "common/image/jit/recipe.h"
 #include "test/jit/rig.h"
 #include "test/support/expect.h"
 #include "tools/program_file.h"

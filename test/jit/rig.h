@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/jit/entry.h"
+#include "common/image/jit/entry.h"
 #include "test/support/offload.h"
 
 namespace baton::test {

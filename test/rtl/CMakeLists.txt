@@ -10,6 +10,6 @@ set_target_properties(load_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY
 baton_test(
   rtl_test IN_PROCESS
   SOURCES rtl_test.cpp stock_matrix.cpp transfer_list_test.cpp
-          "${PROJECT_SOURCE_DIR}/plugins/rtl/transfer_list.cpp"
+          "${PROJECT_SOURCE_DIR}/stock/transfer_list.cpp"
   LIBRARIES baton_common baton_test_matrix
   DEPENDS ${product} offload_programs offload_stock_cases load_cases SHARDS 2)

@@ -1,11 +1,11 @@
 // Copies in any order must do what the same copies would do one after another.
-#include "plugins/rtl/transfer_list.h"
+#include "stock/transfer_list.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "common/backend.h"
+#include "common/backend/backend.h"
 
 namespace baton::rtl {
 namespace {

@@ -6,7 +6,7 @@
 #include <list>
 #include <vector>
 
-#include "runtime/abi.h"
+#include "runtime/program/abi.h"
 
 namespace baton::test {
 

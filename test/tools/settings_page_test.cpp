@@ -3,8 +3,8 @@
 #include <regex>
 #include <set>
 
-#include "common/setting_values.h"
-#include "common/settings.h"
+#include "common/base/setting_values.h"
+#include "common/base/settings.h"
 #include "test/support/expect.h"
 
 namespace baton::test {

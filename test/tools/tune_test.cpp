@@ -1,5 +1,5 @@
 // `baton tune`: how it chooses, and what it prints.
-#include "common/settings.h"
+#include "common/base/settings.h"
 #include "test/support/expect.h"
 #include "tools/tune/choice.h"
 

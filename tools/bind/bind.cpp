@@ -1,6 +1,6 @@
 #include "tools/bind/bind.h"
 
-#include "common/setting_values.h"
+#include "common/base/setting_values.h"
 #include "tools/bind/topology.h"
 #include "tools/device_survey.h"
 #include "tools/launch.h"

@@ -1,6 +1,6 @@
 #include "tools/bind/local_rank.h"
 
-#include "common/setting_values.h"
+#include "common/base/setting_values.h"
 
 namespace baton::tools {
 namespace {

@@ -1,7 +1,7 @@
 #include "tools/report/advice.h"
 
-#include "common/report.h"
-#include "common/thresholds.h"
+#include "common/base/report.h"
+#include "common/base/thresholds.h"
 #include "tools/report/wording.h"
 
 namespace baton::tools {

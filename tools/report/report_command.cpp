@@ -7,7 +7,7 @@
 #include <cstring>
 #include <memory>
 
-#include "common/report.h"
+#include "common/base/report.h"
 #include "tools/exit_status.h"
 #include "tools/file_descriptor.h"
 #include "tools/report/page.h"

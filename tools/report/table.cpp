@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/report.h"
+#include "common/base/report.h"
 #include "tools/report/wording.h"
 
 namespace baton::tools {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "common/report.h"
+#include "common/base/report.h"
 #include "plugins/amdgpu/copy_kernel_images.h"
 #include "plugins/amdgpu/device/copy_table.h"
 

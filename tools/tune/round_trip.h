@@ -2,8 +2,8 @@
 // kernel copies its first word over its last, and the array comes back.
 #pragma once
 
-#include "common/backend.h"
-#include "common/job.h"
+#include "common/backend/backend.h"
+#include "common/engine/job.h"
 
 namespace baton::tools {
 

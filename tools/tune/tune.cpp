@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/report.h"
+#include "common/base/report.h"
 #include "tools/device_survey.h"
 #include "tools/exit_status.h"
 #include "tools/installation.h"

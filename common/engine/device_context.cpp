@@ -1,0 +1,41 @@
+#include "common/engine/device_context.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace baton {
+namespace {
+
+std::size_t device_cache_limit(const DeviceInfo& info, const Settings& settings) {
+  return settings.thresholds.cached_bytes.value_or(info.memory_bytes /
+                                                   default_cached_share_of_device);
+}
+
+std::size_t host_cache_limit(const Settings& settings) {
+  return std::min<std::size_t>(settings.thresholds.cached_bytes.value_or(max_cached_pinned_bytes),
+                               max_cached_pinned_bytes);
+}
+
+}  // namespace
+
+DeviceContext::DeviceContext(std::unique_ptr<Device> device, DeviceInfo info, PinTable& pins,
+                             const Settings& settings)
+    : device_(std::move(device)),
+      info_(std::move(info)),
+      routes_(device_->routes()),
+      settings_(settings),
+      pins_(pins),
+      device_memory_(*device_, MemoryKind::device, device_cache_limit(info_, settings)),
+      pinned_memory_(*device_, MemoryKind::pinned, host_cache_limit(settings)),
+      shared_memory_(*device_, MemoryKind::shared, host_cache_limit(settings)) {
+  // Registered after the driver's own handler, and so runs before it.
+  std::atexit([] { exit_has_begun_ = true; });
+}
+
+void DeviceContext::trim() {
+  device_memory_.trim();
+  pinned_memory_.trim();
+  shared_memory_.trim();
+}
+
+}  // namespace baton

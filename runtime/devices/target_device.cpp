@@ -1,0 +1,106 @@
+#include "runtime/devices/target_device.h"
+
+#include "common/base/report.h"
+#include "runtime/program/source_text.h"
+
+namespace baton {
+
+TargetDevice::TargetDevice(Backend& backend, std::size_t index,
+                           std::unique_ptr<DeviceContext> context, std::uint32_t number,
+                           std::uint32_t device_count)
+    : is_cpu_(context->info().vendor == Vendor::cpu),
+      number_(number),
+      backend_(backend),
+      context_(std::move(context)),
+      table_(context_->memory(MemoryKind::device)),
+      images_({backend, index, *context_, table_, number, device_count}) {}
+
+std::string TargetDevice::description() const {
+  return fmt::format("device {} ({}: {})", number_, backend_.name(), context_->info().architecture);
+}
+
+void TargetDevice::report_construct_failure(std::string_view construct,
+                                            const abi::SourceLocation* location,
+                                            const Error& error) const {
+  const std::string line = source_line(location);
+  const char* advice =
+      error.kind == ErrorKind::driver_gone && !settings().starts_early
+          ? "; to offload from destructors and exit handlers, set BATON_START=early"
+          : "";
+  report_fatal(fmt::format("{} at {} on {}: {}{}", construct,
+                           line.empty() ? "an unknown line (compile with -g to see it)" : line,
+                           description(), error.message, advice));
+}
+
+Result<> TargetDevice::check_usable() const {
+  if (was_forked_ && !is_cpu_) return driver_lost_in_fork();
+  return {};
+}
+
+Result<> TargetDevice::catch_up() {
+  BATON_TRY(check_usable());
+  if (has_orphans_) {
+    MappingTable::Locked table(table_);
+    if (has_orphans_.exchange(false)) table.abandon_constructs();
+  }
+
+  const Registry::Snapshot snapshot = registry().snapshot();
+  BATON_TRY(snapshot.check());
+  const DeviceInfo& info = context_->info();
+  if (snapshot.requires_unified_memory) BATON_TRY(check_unified_memory(info));
+  const bool is_zero_copy = prefers_zero_copy(info, context_->settings());
+  is_unified_.store(snapshot.requires_unified_memory || is_zero_copy, std::memory_order_relaxed);
+
+  BATON_TRY(images_.wait_until_current(snapshot));
+  if (snapshot.holds_for_epoch) epoch_.store(snapshot.taken_at, std::memory_order_release);
+  return {};
+}
+
+Construct& TargetDevice::take_construct() {
+  const std::lock_guard lock(constructs_mutex_);
+  if (idle_constructs_.empty())
+    return *all_constructs_.emplace_back(
+        std::make_unique<Construct>(*this, all_constructs_.size()));
+  Construct* construct = idle_constructs_.back();
+  idle_constructs_.pop_back();
+  return *construct;
+}
+
+void TargetDevice::return_construct(Construct& construct) {
+  const std::lock_guard lock(constructs_mutex_);
+  idle_constructs_.push_back(&construct);
+}
+
+bool TargetDevice::try_enter_background() {
+  if (background_constructs_.fetch_add(1, std::memory_order_relaxed) < max_batches_in_background)
+    return true;
+  leave_background();
+  return false;
+}
+
+std::array<std::mutex*, 6> TargetDevice::mutexes_in_locking_order() {
+  return {&images_.mutex(),
+          &table_.mutex(),
+          &context_->memory(MemoryKind::device).mutex(),
+          &context_->memory(MemoryKind::pinned).mutex(),
+          &context_->memory(MemoryKind::shared).mutex(),
+          &constructs_mutex_};
+}
+
+void TargetDevice::before_fork() {
+  if (!is_cpu_) return;
+  for (std::mutex* mutex : mutexes_in_locking_order()) mutex->lock();
+}
+
+void TargetDevice::after_fork(bool is_child) {
+  if (is_child) {
+    was_forked_ = true;
+    has_orphans_ = true;
+    epoch_ = Registry::no_epoch;
+    table_.forget_waiters();
+  }
+  if (!is_cpu_) return;
+  for (std::mutex* mutex : mutexes_in_locking_order()) mutex->unlock();
+}
+
+}  // namespace baton
