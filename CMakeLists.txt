@@ -9,8 +9,8 @@ option(BUILD_TESTING "Build the tests and benchmarks" ON)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(BuildRules)
 
-foreach(part include plugins/shared plugins/host plugins/amdgpu plugins/cuda common runtime
-             stock sim tools)
+foreach(part include plugins/shared plugins/host plugins/amdgpu plugins/cuda plugins/version1
+             common runtime stock sim tools)
   add_subdirectory(${part})
 endforeach()
 

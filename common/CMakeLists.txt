@@ -21,7 +21,8 @@ add_library(
   base/settings.cpp
   transfer/transfer_plan.cpp)
 target_link_libraries(baton_common PUBLIC baton_interface
-                      PRIVATE baton_plugin_amdgpu baton_plugin_cuda baton_plugin_host)
+                      PRIVATE baton_plugin_amdgpu baton_plugin_cuda baton_plugin_host
+                              baton_plugin_version1)
 
 # For the libraries that programs load. A sanitized one shares the program's libstdc++.
 add_library(baton_out_of_memory INTERFACE)

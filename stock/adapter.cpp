@@ -68,7 +68,7 @@ void set_device_offset(Slot& slot, std::int32_t first_number) noexcept {
 }
 
 bool use_auto_zero_copy(Slot& slot, std::int32_t device) noexcept {
-  return prefers_zero_copy(slot.info(device), settings());
+  return prefers_zero_copy(slot.info(device), slot.properties(device), settings());
 }
 
 void print_device_info(Slot& slot, std::int32_t device) noexcept {

@@ -128,7 +128,7 @@ void Slot::explain_misfit(const abi::BinaryDescriptor& library) {
 }
 
 bool Slot::has_lost_driver() const {
-  return is_forked_child && !infos_.empty() && infos_[0].vendor != Vendor::cpu;
+  return is_forked_child && !infos_.empty() && !properties(0).runs_host_code;
 }
 
 Result<StockDevice*> Slot::device(std::int32_t index) {
@@ -165,7 +165,7 @@ void Slot::run_device_destructors() {
 Result<StockImage*> Slot::load_and_wait(std::int32_t index, const abi::DeviceImage& image) {
   StockDevice& target = *BATON_TRY(device(index));
   const bool has_unified_memory = requirements_ & abi::requirement::unified_shared_memory;
-  if (has_unified_memory) BATON_TRY(check_unified_memory(info(index)));
+  if (has_unified_memory) BATON_TRY(check_unified_memory(info(index), properties(index)));
   const OffloadImage offered = BATON_TRY(code_of(image));
   const OffloadImage code = BATON_TRY(backend_->select_image(index, {&offered, 1}));
   return target.load_and_wait(code, entries_of(image),

@@ -16,6 +16,7 @@ class Slot {
   std::int32_t device_count() const { return static_cast<std::int32_t>(devices_.size()); }
   const std::string& plugin_name() const { return backend_->name(); }
   const DeviceInfo& info(std::int32_t index) const { return infos_[index]; }
+  v2::DeviceProperties properties(std::int32_t index) const { return backend_->properties(index); }
 
   // Between the program's device numbers and indices in this slot.
   std::int32_t number_of(std::int32_t index) const { return first_number_.value_or(0) + index; }

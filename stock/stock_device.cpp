@@ -75,7 +75,7 @@ std::size_t StockDevice::dead_bytes_after(const void* address, std::size_t size)
 }
 
 Result<bool> StockDevice::copy_and_wait(StockDevice& source, const Copy& copy) {
-  Device& owner = source.context().device();
+  v2::Device& owner = source.context().device();
   if (&source != this && !BATON_TRY(context_->device().reach(owner, copy.from))) return false;
   Job& job = peer_jobs_.take(*context_);
   auto copied = job.copy_and_wait({&copy, 1}, owner);

@@ -52,7 +52,7 @@ class StockDevice {
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<StockImage>> images_;
-  std::unique_ptr<Queue> interop_queue_;
+  std::unique_ptr<v2::Queue> interop_queue_;
   InteropQueue interop_{};
 };
 

@@ -19,8 +19,8 @@ void Stream::download(void* host, const void* device, std::size_t size) {
 Result<> Stream::launch(const LaunchCall& call) {
   const KernelPlan& plan = *BATON_TRY(call.kernel->wait_for_plan());
   Launch shape;
-  if (context_.info().vendor != Vendor::cpu)
-    BATON_TRY(shape_region(plan.traits, *call.construct, context_.info(),
+  if (!context_.properties().runs_host_code)
+    BATON_TRY(shape_region(plan.traits, *call.construct, context_.info(), context_.properties(),
                            context_.settings().launch, shape));
 
   // Events are looked at again: a thread that finds a pointer attached does not wait for that copy.

@@ -46,7 +46,8 @@ Result<OffloadImage> Backend::select_image(std::size_t device,
 
 Result<std::unique_ptr<DeviceContext>> Backend::open(std::size_t device, const Settings& settings) {
   auto opened = BATON_TRY(plugin_->open(device, settings.device));
-  return std::make_unique<DeviceContext>(std::move(opened), (**devices_)[device], pins_, settings);
+  return std::make_unique<DeviceContext>(std::move(opened), (**devices_)[device],
+                                         properties(device), pins_, settings);
 }
 
 }  // namespace baton

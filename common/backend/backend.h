@@ -8,7 +8,7 @@ namespace baton {
 
 class Backend {
  public:
-  Backend(std::string name, std::unique_ptr<Plugin> plugin)
+  Backend(std::string name, std::unique_ptr<v2::Plugin> plugin)
       : name_(std::move(name)), plugin_(std::move(plugin)) {}
 
   const std::string& name() const { return name_; }
@@ -20,6 +20,8 @@ class Backend {
   // Starts the driver the first time. Not for concurrent use, unlike the methods below.
   const Result<std::vector<DeviceInfo>>& discover();
 
+  v2::DeviceProperties properties(std::size_t device) const { return plugin_->properties(device); }
+
   // The first of a library's images that runs on the device, or else the bitcode that suits it
   // best. Compiles nothing. The error lists what the library has.
   Result<OffloadImage> select_image(std::size_t device, std::span<const OffloadImage> images) const;
@@ -28,7 +30,7 @@ class Backend {
 
  private:
   const std::string name_;
-  const std::unique_ptr<Plugin> plugin_;
+  const std::unique_ptr<v2::Plugin> plugin_;
   std::optional<Result<std::vector<DeviceInfo>>> devices_;
   PinTable pins_;
 };

@@ -6,12 +6,13 @@
 
 namespace baton {
 
-Result<> check_unified_memory(const DeviceInfo& device) {
+Result<> check_unified_memory(const DeviceInfo& device, const v2::DeviceProperties& properties) {
   if (device.reaches_pageable_memory) return {};
   return fail(
       "the program requires unified_shared_memory, but {} ({}) cannot reach pageable host "
-      "memory{}",
-      device.name, device.architecture, device.vendor == Vendor::amd ? "; try HSA_XNACK=1" : "");
+      "memory{}{}",
+      device.name, device.architecture, properties.pageable_memory_advice.empty() ? "" : "; ",
+      properties.pageable_memory_advice);
 }
 
 Failure driver_lost_in_fork() {
@@ -20,8 +21,9 @@ Failure driver_lost_in_fork() {
       "cannot use; fork before the first offload, or exec in the child");
 }
 
-bool prefers_zero_copy(const DeviceInfo& device, const Settings& settings) {
-  return device.vendor == Vendor::amd && device.reaches_pageable_memory &&
+bool prefers_zero_copy(const DeviceInfo& device, const v2::DeviceProperties& properties,
+                       const Settings& settings) {
+  return properties.suits_zero_copy && device.reaches_pageable_memory &&
          (device.is_apu || settings.zero_copy_on_discrete_gpus);
 }
 

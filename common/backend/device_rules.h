@@ -6,10 +6,11 @@
 namespace baton {
 
 // Whether the device can serve `requires unified_shared_memory`.
-Result<> check_unified_memory(const DeviceInfo& device);
+Result<> check_unified_memory(const DeviceInfo& device, const v2::DeviceProperties& properties);
 
 // Whether maps should use host memory as it is, even without that requirement.
-bool prefers_zero_copy(const DeviceInfo& device, const Settings& settings);
+bool prefers_zero_copy(const DeviceInfo& device, const v2::DeviceProperties& properties,
+                       const Settings& settings);
 
 // The error for any use of a GPU in a child whose parent had started the driver.
 Failure driver_lost_in_fork();

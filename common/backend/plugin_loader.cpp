@@ -8,6 +8,7 @@
 #include "plugins/amdgpu/amdgpu_plugin.h"
 #include "plugins/cuda/cuda_plugin.h"
 #include "plugins/host/host_plugin.h"
+#include "plugins/version1/adapted_plugin.h"
 
 namespace baton {
 namespace {
@@ -35,15 +36,20 @@ Result<std::string> canonical_name(std::string_view word) {
 }
 
 // The library stays loaded for good.
-Result<std::unique_ptr<Plugin>> load_from_path(const std::string& path) {
+Result<std::unique_ptr<v2::Plugin>> load_from_path(const std::string& path, GpuPolicy policy) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library) return fail("the plugin cannot be loaded: {}", dlerror());
-  const auto create =
-      reinterpret_cast<decltype(&baton_create_plugin_v1)>(dlsym(library, "baton_create_plugin_v1"));
-  if (!create) return fail("{} is no Baton plugin: it lacks baton_create_plugin_v1", path);
-  std::unique_ptr<Plugin> plugin(create());
-  if (!plugin) return fail("baton_create_plugin_v1 in {} returned null", path);
-  return plugin;
+  if (void* symbol = dlsym(library, "baton_create_plugin_v2")) {
+    v2::Plugin* plugin = reinterpret_cast<decltype(&baton_create_plugin_v2)>(symbol)(&policy);
+    if (!plugin) return fail("baton_create_plugin_v2 in {} returned null", path);
+    return std::unique_ptr<v2::Plugin>(plugin);
+  }
+  if (void* symbol = dlsym(library, "baton_create_plugin_v1")) {
+    Plugin* plugin = reinterpret_cast<decltype(&baton_create_plugin_v1)>(symbol)();
+    if (!plugin) return fail("baton_create_plugin_v1 in {} returned null", path);
+    return version1::adapt(std::unique_ptr<Plugin>(plugin));
+  }
+  return fail("{} is no Baton plugin: it lacks baton_create_plugin_v1 and _v2", path);
 }
 
 }  // namespace
@@ -73,7 +79,8 @@ Result<std::vector<std::string>> parse_plugin_list(std::string_view list) {
 
 Result<std::unique_ptr<Backend>> load_backend(const std::string& name, GpuPolicy policy) {
   const BuiltIn* built_in = find_built_in(name);
-  auto plugin = built_in ? built_in->create(policy) : BATON_TRY(load_from_path(name));
+  auto plugin = built_in ? version1::adapt(built_in->create(policy))
+                         : BATON_TRY(load_from_path(name, policy));
   return std::make_unique<Backend>(name, std::move(plugin));
 }
 

@@ -108,11 +108,11 @@ constexpr Definition definitions[] = {
      }},
     {"LIBOMPTARGET_AMDGPU_STREAM_BUSYWAIT",
      [](Settings& to, Text text) {
-       return assign(to.policy.amd_spin_time, parse_integer(text, 0, 0xffffffff));
+       return assign(to.policy.spin_time, parse_integer(text, 0, 0xffffffff));
      }},
     {"LIBOMPTARGET_AMDGPU_TEAMS_PER_CU",
      [](Settings& to, Text text) {
-       return assign_count(to.launch.amd_teams_per_compute_unit, text, 1, 65536);
+       return assign_count(to.launch.teams_per_compute_unit, text, 1, 65536);
      }},
     {"LIBOMPTARGET_INFO",
      [](Settings& to, Text text) { return assign_count(to.info_bits, text, -1, 0xffffffff); }},
@@ -160,7 +160,7 @@ constexpr Definition definitions[] = {
      [](Settings& to, Text text) { return assign(to.jit.user_key, Result<Text>(text)); }},
     {"BATON_KERNEL_ARGUMENTS",
      [](Settings& to, Text text) {
-       return assign(to.policy.amd_arguments_on_device, parse_choice(text, {"host", "device"}));
+       return assign(to.policy.arguments_on_device, parse_choice(text, {"host", "device"}));
      }},
     {"BATON_WAIT",
      [](Settings& to, Text text) {

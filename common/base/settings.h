@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "baton/plugin.h"
+#include "baton/v2/plugin.h"
 #include "common/base/thresholds.h"
-#include "plugins/shared/gpu_policy.h"
 
 namespace baton {
+
+using v2::GpuPolicy;
 
 enum class OffloadPolicy : std::uint8_t { optional, mandatory, disabled };
 enum class CopyMode : std::uint8_t { automatic, engine, kernel };
@@ -19,7 +20,7 @@ struct LaunchSettings {
   std::uint32_t max_teams = 0;
   std::uint32_t max_threads = 0;
   std::uint32_t min_threads_for_short_loops = 32;
-  std::uint32_t amd_teams_per_compute_unit = 4;
+  std::uint32_t teams_per_compute_unit = 4;
   std::uint32_t dynamic_shared_bytes = 0;
   bool reuses_teams_in_long_loops = true;
 };

@@ -18,10 +18,12 @@ std::size_t host_cache_limit(const Settings& settings) {
 
 }  // namespace
 
-DeviceContext::DeviceContext(std::unique_ptr<Device> device, DeviceInfo info, PinTable& pins,
+DeviceContext::DeviceContext(std::unique_ptr<v2::Device> device, DeviceInfo info,
+                             v2::DeviceProperties properties, PinTable& pins,
                              const Settings& settings)
     : device_(std::move(device)),
       info_(std::move(info)),
+      properties_(std::move(properties)),
       routes_(device_->routes()),
       settings_(settings),
       pins_(pins),

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "baton/plugin.h"
+#include "baton/v2/plugin.h"
 #include "common/base/settings.h"
 #include "common/memory/block_cache.h"
 #include "common/memory/pin_table.h"
@@ -13,11 +13,12 @@ namespace baton {
 class DeviceContext {
  public:
   // The settings and the pin table, which belongs to the plugin, must outlive the context.
-  DeviceContext(std::unique_ptr<Device> device, DeviceInfo info, PinTable& pins,
-                const Settings& settings);
+  DeviceContext(std::unique_ptr<v2::Device> device, DeviceInfo info,
+                v2::DeviceProperties properties, PinTable& pins, const Settings& settings);
 
-  Device& device() const { return *device_; }
+  v2::Device& device() const { return *device_; }
   const DeviceInfo& info() const { return info_; }
+  const v2::DeviceProperties& properties() const { return properties_; }
   Routes routes() const { return routes_; }
   const Settings& settings() const { return settings_; }
   PinTable& pins() const { return pins_; }
@@ -42,7 +43,7 @@ class DeviceContext {
     return attempt();
   }
 
-  Result<std::unique_ptr<Queue>> create_queue(QueueUse use) {
+  Result<std::unique_ptr<v2::Queue>> create_queue(QueueUse use) {
     return retry_after_trim([&] { return device_->create_queue(use); });
   }
 
@@ -55,8 +56,9 @@ class DeviceContext {
  private:
   static inline std::atomic<bool> exit_has_begun_ = false;
 
-  const std::unique_ptr<Device> device_;
+  const std::unique_ptr<v2::Device> device_;
   const DeviceInfo info_;
+  const v2::DeviceProperties properties_;
   const Routes routes_;
   const Settings& settings_;
   PinTable& pins_;

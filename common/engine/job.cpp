@@ -42,7 +42,7 @@ void Job::fill_from(const Kept& kept) {
 
 Result<bool> Job::poll() {
   if (!in_flight_) return true;
-  const auto completed = queue_->poll();
+  const auto completed = queue_->poll(ticket_);
   if (completed && !*completed) return false;
   BATON_TRY(ended_if_failed(completed ? retire_batch() : Failure(completed.error())));
   return !in_flight_;
@@ -51,7 +51,7 @@ Result<bool> Job::poll() {
 Result<> Job::wait() {
   while (in_flight_) {
     ++costs_.waits;
-    BATON_TRY(ended_if_failed(queue_->wait()));
+    BATON_TRY(ended_if_failed(queue_->wait(ticket_)));
     BATON_TRY(ended_if_failed(retire_batch()));
   }
   return {};
@@ -72,13 +72,13 @@ Result<> Job::download_and_wait(void* host, const void* device, std::size_t size
   return start_and_wait();
 }
 
-Result<> Job::copy_and_wait(std::span<const Copy> copies, Device& source) {
+Result<> Job::copy_and_wait(std::span<const Copy> copies, v2::Device& source) {
   if (!queue_) BATON_TRY(create_queue());
   costs_ = {.waits = 1};
   upload_plan_.copies.assign(copies.begin(), copies.end());
   for (Copy& copy : upload_plan_.copies) copy.route = Route::device;
   BATON_TRY(ended_if_failed(submit({.uploads = upload_plan_.copies, .source_device = &source})));
-  return ended_if_failed(queue_->wait());
+  return ended_if_failed(queue_->wait(ticket_));
 }
 
 [[gnu::noinline]] Result<> Job::create_queue() {
@@ -90,8 +90,7 @@ Result<> Job::copy_and_wait(std::span<const Copy> copies, Device& source) {
 [[gnu::noinline]] Result<> Job::start_in_background(Blocking blocking) {
   // A driver that has shut down may have unmapped the staging memory, so ask it before writing.
   if (DeviceContext::driver_may_be_gone()) [[unlikely]] {
-    BATON_TRY(queue_->submit({}));
-    BATON_TRY(queue_->wait());
+    BATON_TRY(queue_->submit_and_wait({}));
   }
   in_flight_ = true;
   context_.jobs_in_flight().fetch_add(1, std::memory_order_relaxed);
@@ -126,7 +125,7 @@ void Job::stage_uploads() {
 // for its kernel would hold up theirs, for ever if the kernel in turn waits for one of them. So
 // downloads behind a launch take the copy kernel, or if they are large, a later batch.
 void Job::plan_downloads() {
-  const bool would_block_engine = launch.kernel && context_.info().vendor == Vendor::amd;
+  const bool would_block_engine = launch.kernel && context_.properties().waiting_copy_blocks_engine;
   if (would_block_engine && !may_copy_by_kernel()) {
     std::size_t bytes = 0;
     for (const Transfer& each : downloads) bytes += each.size;
@@ -141,7 +140,7 @@ void Job::plan_downloads() {
 
 Result<> Job::submit_next_batch() {
   const bool ends_uploads = next_upload_.transfer == uploads.size();
-  Batch batch{.uploads = upload_plan_.copies};
+  v2::Batch batch{.uploads = upload_plan_.copies};
   download_plan_.clear();
   if (ends_uploads) {
     plan_downloads();
@@ -158,8 +157,9 @@ Result<> Job::submit_next_batch() {
   return {};
 }
 
-Result<> Job::submit(const Batch& batch) {
-  return context_.retry_after_trim([&] { return queue_->submit(batch); });
+Result<> Job::submit(const v2::Batch& batch) {
+  ticket_ = BATON_TRY(context_.retry_after_trim([&] { return queue_->submit(batch); }));
+  return {};
 }
 
 Result<> Job::retire_batch() {

@@ -73,15 +73,16 @@ class Job {
   Result<> download_and_wait(void* host, const void* device, std::size_t size);
 
   // From memory of this device, or of one that it has reached. The copies' routes are ignored.
-  Result<> copy_and_wait(std::span<const Copy> copies, Device& source);
+  Result<> copy_and_wait(std::span<const Copy> copies, v2::Device& source);
 
  private:
   Result<> run_on_caller(std::span<const Copy> upload_copies,
                          std::span<const Copy> download_copies) {
-    Result<> result =
-        queue_->submit({upload_copies, launch.kernel ? &launch : nullptr, download_copies});
+    const auto result =
+        queue_->submit({upload_copies, {}, launch.kernel ? &launch : nullptr, download_copies});
     launch.kernel = nullptr;
-    return result;
+    if (!result) return Failure(result.error());
+    return {};
   }
 
   void fill_from(const Kept& kept);
@@ -92,7 +93,7 @@ class Job {
   void stage_uploads();
   void plan_downloads();
   Result<> submit_next_batch();
-  Result<> submit(const Batch& batch);
+  Result<> submit(const v2::Batch& batch);
   Result<> retire_batch();
   void unstage(std::span<const PhasePlan::Staged> pieces);
   Result<> ended_if_failed(Result<> result);
@@ -101,7 +102,8 @@ class Job {
   void end();
 
   DeviceContext& context_;
-  std::unique_ptr<Queue> queue_;
+  std::unique_ptr<v2::Queue> queue_;
+  v2::Ticket ticket_;
   bool runs_on_caller_ = false;  // There is a queue, and it runs batches in `submit`.
   const Kept* reused_ = nullptr;
   HostAccess host_access_;

@@ -8,17 +8,6 @@
 namespace baton {
 namespace {
 
-struct Defaults {
-  std::uint64_t threads;
-  std::uint64_t teams;
-};
-
-// LLVM's own, since programs have been tuned against them.
-Defaults defaults_for(const DeviceInfo& device, const LaunchSettings& settings) {
-  if (device.vendor == Vendor::nvidia) return {128, 3200};
-  return {256, std::uint64_t{settings.amd_teams_per_compute_unit} * device.compute_units};
-}
-
 std::uint64_t capped(std::uint64_t value, std::uint64_t limit_or_zero) {
   return limit_or_zero ? std::min(value, limit_or_zero) : value;
 }
@@ -28,12 +17,12 @@ std::uint64_t divide_up(std::uint64_t value, std::uint64_t divisor) {
 }
 
 std::uint64_t choose_threads(const KernelTraits& kernel, const LaunchRequest& request,
-                             const Defaults& defaults, const LaunchSettings& settings) {
+                             std::uint64_t default_threads, const LaunchSettings& settings) {
   const std::uint64_t serial_wave =
       kernel.mode == ExecutionMode::generic ? kernel.hardware.wave_size : 0;
   std::uint64_t threads = request.threads[0]
                               ? request.threads[0] + serial_wave
-                              : std::max<std::uint64_t>(defaults.threads, kernel.min_threads);
+                              : std::max<std::uint64_t>(default_threads, kernel.min_threads);
   // OMP_TEAMS_THREAD_LIMIT counts a team's threads, of which the serial wave is none.
   if (settings.max_threads) threads = std::min(threads, settings.max_threads + serial_wave);
   return capped(capped(threads, kernel.max_threads), kernel.hardware.max_group_size);
@@ -42,7 +31,8 @@ std::uint64_t choose_threads(const KernelTraits& kernel, const LaunchRequest& re
 }  // namespace
 
 void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
-                  const DeviceInfo& device, const LaunchSettings& settings, Launch& launch) {
+                  const DeviceInfo& device, const v2::DeviceProperties& properties,
+                  const LaunchSettings& settings, Launch& launch) {
   launch.dynamic_shared_bytes =
       std::max(request.dynamic_shared_bytes, settings.dynamic_shared_bytes);
   if (kernel.mode == ExecutionMode::bare) {
@@ -53,10 +43,13 @@ void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
     return;
   }
 
-  const Defaults defaults = defaults_for(device, settings);
+  const std::uint64_t default_teams =
+      properties.default_groups
+          ? properties.default_groups
+          : std::uint64_t{settings.teams_per_compute_unit} * device.compute_units;
   const std::uint64_t trips = request.trip_count;
-  std::uint64_t threads = choose_threads(kernel, request, defaults, settings);
-  std::uint64_t teams = request.teams[0] ? request.teams[0] : defaults.teams;
+  std::uint64_t threads = choose_threads(kernel, request, properties.default_group_size, settings);
+  std::uint64_t teams = request.teams[0] ? request.teams[0] : default_teams;
   if (!request.teams[0] && trips > 0) {
     const std::uint64_t most_teams = settings.reuses_teams_in_long_loops ? teams : trips;
     if (kernel.mode == ExecutionMode::spmd_without_loop) {
@@ -74,20 +67,20 @@ void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
   // OMP_NUM_TEAMS bounds only constructs without a num_teams clause (OpenMP 5.2, 10.2).
   if (kernel.mode != ExecutionMode::spmd_without_loop && !request.teams[0])
     teams = capped(teams, settings.max_teams);
-  // HSA counts the grid in threads, in 32 bits.
   const std::uint64_t most_groups =
-      device.vendor == Vendor::amd ? UINT32_MAX / threads : device.max_groups;
+      properties.max_grid_threads ? properties.max_grid_threads / threads : device.max_groups;
   launch.groups = {static_cast<std::uint32_t>(capped(teams, most_groups)), 1, 1};
   launch.group_size = {static_cast<std::uint32_t>(threads), 1, 1};
 }
 
 Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& region,
-                      const DeviceInfo& device, const LaunchSettings& settings, Launch& launch) {
+                      const DeviceInfo& device, const v2::DeviceProperties& properties,
+                      const LaunchSettings& settings, Launch& launch) {
   LaunchRequest request{region.teams, region.threads, region.trip_count,
                         region.dynamic_shared_bytes};
   if (abi::is_absent_clause(request.teams[0])) request.teams[0] = 1;
   if (abi::is_absent_clause(request.threads[0])) request.threads[0] = 0;
-  shape_launch(kernel, request, device, settings, launch);
+  shape_launch(kernel, request, device, properties, settings, launch);
   if (launch.dynamic_shared_bytes > device.max_shared_bytes) [[unlikely]]
     return fail("it asks for {} of shared memory per team, and the device has {}",
                 format_bytes(launch.dynamic_shared_bytes), format_bytes(device.max_shared_bytes));

@@ -1,7 +1,7 @@
 // How many teams and threads a kernel gets on a GPU. Pure.
 #pragma once
 
-#include "baton/plugin.h"
+#include "baton/v2/plugin.h"
 #include "common/base/compiler_abi.h"
 #include "common/base/settings.h"
 
@@ -34,11 +34,13 @@ struct LaunchRequest {
 
 // Sets the launch's groups, group size and dynamic shared memory.
 void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
-                  const DeviceInfo& device, const LaunchSettings& settings, Launch& launch);
+                  const DeviceInfo& device, const v2::DeviceProperties& properties,
+                  const LaunchSettings& settings, Launch& launch);
 
 // The same for a region's clauses. Fails if the device has too little shared memory, or if
 // iterations would be left out.
 Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& region,
-                      const DeviceInfo& device, const LaunchSettings& settings, Launch& launch);
+                      const DeviceInfo& device, const v2::DeviceProperties& properties,
+                      const LaunchSettings& settings, Launch& launch);
 
 }  // namespace baton

@@ -86,7 +86,7 @@ LoadedImage::LoadedImage(DeviceContext& context, std::unique_ptr<Module> module,
     : context_(context),
       module_(std::move(module)),
       description_(std::move(description)),
-      shares_reduction_scratch_(context.info().vendor != Vendor::cpu &&
+      shares_reduction_scratch_(!context.properties().runs_host_code &&
                                 has_global_reduction_scratch(image)),
       job_(context) {}
 
@@ -106,7 +106,7 @@ Result<std::unique_ptr<LoadedImage>> LoadedImage::load_and_wait(DeviceContext& c
                                              : load_module(context, image.code));
   std::unique_ptr<LoadedImage> loaded(
       new LoadedImage(context, std::move(module), image, std::move(description)));
-  if (context.info().vendor != Vendor::cpu) {
+  if (!context.properties().runs_host_code) {
     BATON_TRY(loaded->write_device_environment(placement));
     BATON_TRY(loaded->provide_heap());
   } else if (placement.device_number < max_numbered_host_devices) {
@@ -153,7 +153,7 @@ Result<Global> LoadedImage::write_indirect_table(std::span<const IndirectFunctio
 
 // On AMD, the device runtime's malloc cuts from a block that the host provides.
 Result<> LoadedImage::provide_heap() {
-  if (context_.info().vendor != Vendor::amd) return {};
+  if (!context_.properties().needs_heap_block) return {};
   const auto pool = BATON_TRY(find_global("__omp_rtl_device_memory_pool"));
   if (!pool) return {};
 
@@ -177,7 +177,9 @@ Result<> LoadedImage::provide_heap() {
 
 // These blocks live as long as the image, and would only distort the cache's idea of peak use.
 Result<std::byte*> LoadedImage::allocate(std::size_t size) {
-  const auto attempt = [&] { return context_.device().allocate(MemoryKind::device, size); };
+  const auto attempt = [&] {
+    return context_.device().allocate(MemoryKind::device, size, allocation_alignment);
+  };
   allocations_.emplace_back(BATON_TRY(context_.retry_after_trim(attempt)), size);
   return static_cast<std::byte*>(allocations_.back().first);
 }
@@ -188,7 +190,7 @@ Result<const KernelPlan*> LoadedImage::wait_for_kernel(const std::string& name) 
   KernelPlan plan{name, BATON_TRY(context_.retry_after_trim(find))};
   if (!plan.kernel) return fail("kernel {} is missing from {}", name, description_);
   plan.traits.hardware = plan.kernel->info;
-  if (context_.info().vendor != Vendor::cpu) BATON_TRY(read_traits(plan));
+  if (!context_.properties().runs_host_code) BATON_TRY(read_traits(plan));
   if (shares_reduction_scratch_) plan.shared_reduction_scratch = &reduction_scratch_;
   return &kernels_.emplace(name, std::move(plan)).first->second;
 }

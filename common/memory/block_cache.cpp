@@ -34,7 +34,7 @@ std::size_t blocks_per_chunk(std::size_t block_size) {
 
 }  // namespace
 
-BlockCache::BlockCache(Device& device, MemoryKind kind, std::size_t cache_limit)
+BlockCache::BlockCache(v2::Device& device, MemoryKind kind, std::size_t cache_limit)
     : device_(device), kind_(kind), cache_limit_(cache_limit) {}
 
 BlockCache::~BlockCache() {
@@ -43,7 +43,14 @@ BlockCache::~BlockCache() {
 
 std::size_t BlockCache::rounded_size(std::size_t size) { return classify(size).block_size; }
 
-Result<BlockCache::Block> BlockCache::allocate(std::size_t size, std::uint32_t users) {
+Result<BlockCache::Block> BlockCache::allocate(std::size_t size, std::uint32_t users,
+                                               std::size_t alignment) {
+  if (alignment > allocation_alignment && size <= largest_request) {
+    Block block = BATON_TRY(allocate(size + alignment, users));
+    block.address += -reinterpret_cast<std::uintptr_t>(block.address) % alignment;
+    return block;
+  }
+  size = std::max(size, alignment);
   if (size <= largest_request) {
     const std::lock_guard lock(mutex_);
     if (auto& chunks = with_room_[classify(size).index]; !chunks.empty())
@@ -74,18 +81,18 @@ Result<BlockCache::Block> BlockCache::allocate(std::size_t size, std::uint32_t u
   SizeClass size_class = classify(size);
   std::size_t count = blocks_per_chunk(size_class.block_size);
   if (count == 1 && size_class.block_size > cache_limit_) size_class = {uncached_class, size};
-  auto memory = device_.allocate(kind_, size_class.block_size * count);
+  auto memory = device_.allocate(kind_, size_class.block_size * count, allocation_alignment);
   const auto ran_out = [&] {
     return !memory && memory.error().kind == ErrorKind::out_of_resources;
   };
   if (ran_out()) {
     trim();
-    memory = device_.allocate(kind_, size_class.block_size * count);
+    memory = device_.allocate(kind_, size_class.block_size * count, allocation_alignment);
   }
   if (ran_out() && size_class.block_size * count > size) {
     size_class = {uncached_class, size};
     count = 1;
-    memory = device_.allocate(kind_, size);
+    memory = device_.allocate(kind_, size, allocation_alignment);
   }
   if (ran_out()) return exhausted(memory.error().message);
   if (!memory) return Failure(memory.error());

@@ -12,7 +12,7 @@
 #include <map>
 #include <mutex>
 
-#include "baton/plugin.h"
+#include "baton/v2/plugin.h"
 
 namespace baton {
 
@@ -36,12 +36,13 @@ class BlockCache {
     std::size_t driver_allocations = 0;
   };
 
-  BlockCache(Device& device, MemoryKind kind, std::size_t cache_limit);
+  BlockCache(v2::Device& device, MemoryKind kind, std::size_t cache_limit);
   ~BlockCache();
 
-  // The block is aligned to its size rounded up to a power of two, within 64 to 256. It becomes
-  // free when all its users have released it.
-  Result<Block> allocate(std::size_t size, std::uint32_t users = 1);
+  // The block is aligned to its size rounded up to a power of two, within 64 to 256, or to
+  // `alignment`, a power of two, if that is more. It becomes free when all its users have released
+  // it.
+  Result<Block> allocate(std::size_t size, std::uint32_t users = 1, std::size_t alignment = 1);
 
   // The address may lie anywhere inside the block.
   void release(Block block, std::uint32_t users = 1);
@@ -74,7 +75,7 @@ class BlockCache {
   std::size_t cache_budget() const;
   void shrink_to(std::size_t cached_bytes, std::unique_lock<std::mutex>& lock);
 
-  Device& device_;
+  v2::Device& device_;
   const MemoryKind kind_;
   const std::size_t cache_limit_;
 

@@ -10,7 +10,7 @@ bool covers(const Entry& entry, const std::byte* host, std::size_t size) {
 
 }  // namespace
 
-PinTable::Pin PinTable::acquire(Device& device, void* host, std::size_t size,
+PinTable::Pin PinTable::acquire(v2::Device& device, void* host, std::size_t size,
                                 IfPageable if_pageable) {
   const auto* begin = static_cast<const std::byte*>(host);
   const std::lock_guard lock(mutex_);
@@ -33,7 +33,7 @@ void PinTable::release(const std::byte* lock) {
   drop_user(ranges_.find(lock));
 }
 
-Result<void*> PinTable::lock_for_program(Device& device, void* host, std::size_t size) {
+Result<void*> PinTable::lock_for_program(v2::Device& device, void* host, std::size_t size) {
   const auto* begin = static_cast<const std::byte*>(host);
   const std::lock_guard lock(mutex_);
   if (const auto found = first_overlap(begin, size); found != ranges_.end()) {

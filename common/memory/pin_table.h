@@ -9,7 +9,7 @@
 #include <mutex>
 #include <vector>
 
-#include "baton/plugin.h"
+#include "baton/v2/plugin.h"
 
 namespace baton {
 
@@ -24,18 +24,18 @@ class PinTable {
 
   enum class IfPageable : std::uint8_t { give_up, lock };
 
-  Pin acquire(Device& device, void* host, std::size_t size, IfPageable if_pageable);
+  Pin acquire(v2::Device& device, void* host, std::size_t size, IfPageable if_pageable);
   void release(const std::byte* lock);
 
   // For the program's own page locking, which lasts until unlock_for_program.
-  Result<void*> lock_for_program(Device& device, void* host, std::size_t size);
+  Result<void*> lock_for_program(v2::Device& device, void* host, std::size_t size);
   Result<> unlock_for_program(const void* host);
 
  private:
   struct Range {
     std::size_t size;
     std::byte* view;
-    Device* device;
+    v2::Device* device;
     bool locked_here;
     std::size_t users = 1;
     std::size_t program_users = 0;

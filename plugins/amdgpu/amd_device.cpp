@@ -38,7 +38,7 @@ class AmdModule final : public Module {
 class AmdDevice final : public Device {
  public:
   AmdDevice(const Driver& driver, std::span<const GpuAgent> agents, std::size_t index,
-            MemoryAccess& access, const DeviceOptions& options, GpuPolicy policy)
+            MemoryAccess& access, const DeviceOptions& options, v2::GpuPolicy policy)
       : gpu_(driver, agents[index], options, policy),
         agents_(agents),
         access_(access),
@@ -111,7 +111,7 @@ class AmdDevice final : public Device {
 
 std::unique_ptr<Device> open_device(const Driver& driver, std::span<const GpuAgent> agents,
                                     std::size_t index, MemoryAccess& access,
-                                    const DeviceOptions& options, GpuPolicy policy) {
+                                    const DeviceOptions& options, v2::GpuPolicy policy) {
   return std::make_unique<AmdDevice>(driver, agents, index, access, options, policy);
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 class AmdPlugin final : public Plugin {
  public:
-  explicit AmdPlugin(GpuPolicy policy) : policy_(policy) {}
+  explicit AmdPlugin(v2::GpuPolicy policy) : policy_(policy) {}
 
   bool recognizes(Image image) const override { return is_code_object(image); }
 
@@ -30,8 +30,7 @@ class AmdPlugin final : public Plugin {
     BATON_TRY(check_number(device));
     BATON_TRY(driver_->check_running());
     const GpuAgent& agent = agents_[device];
-    if (policy_.amd_arguments_on_device &&
-        !can_access(*driver_, agent.nearest_host.handle, agent.pool))
+    if (policy_.arguments_on_device && !can_access(*driver_, agent.nearest_host.handle, agent.pool))
       return fail(
           "BATON_KERNEL_ARGUMENTS=device needs a GPU whose memory the host can write (a large "
           "BAR)");
@@ -45,7 +44,7 @@ class AmdPlugin final : public Plugin {
     return fail("there is no AMD GPU {}: the driver shows {}", device, agents_.size());
   }
 
-  const GpuPolicy policy_;
+  const v2::GpuPolicy policy_;
   std::unique_ptr<Driver> driver_;
   std::vector<GpuAgent> agents_;
   MemoryAccess access_;
@@ -54,7 +53,7 @@ class AmdPlugin final : public Plugin {
 
 }  // namespace
 
-std::unique_ptr<Plugin> create_plugin(GpuPolicy policy) {
+std::unique_ptr<Plugin> create_plugin(v2::GpuPolicy policy) {
   return std::make_unique<AmdPlugin>(policy);
 }
 

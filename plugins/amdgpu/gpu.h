@@ -4,19 +4,20 @@
 #include <chrono>
 #include <utility>
 
+#include "baton/v2/plugin.h"
 #include "plugins/amdgpu/health.h"
 #include "plugins/amdgpu/topology.h"
-#include "plugins/shared/gpu_policy.h"
 
 namespace baton::amdgpu {
 
 struct Gpu {
-  Gpu(const Driver& driver, const GpuAgent& agent, const DeviceOptions& options, GpuPolicy policy)
+  Gpu(const Driver& driver, const GpuAgent& agent, const DeviceOptions& options,
+      v2::GpuPolicy policy)
       : driver(driver),
         agent(agent),
         options(options),
-        spin_time(policy.waits_sleep ? std::chrono::microseconds(0) : policy.amd_spin_time),
-        has_arguments_on_device(policy.amd_arguments_on_device),
+        spin_time(policy.waits_sleep ? std::chrono::microseconds(0) : policy.spin_time),
+        has_arguments_on_device(policy.arguments_on_device),
         health(driver, agent.handle, agent.info.uid) {}
 
   bool is_usable() const { return !health.has_failed() && driver.is_running(); }

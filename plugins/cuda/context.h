@@ -9,15 +9,15 @@
 #include <chrono>
 #include <mutex>
 
+#include "baton/v2/plugin.h"
 #include "plugins/cuda/driver.h"
-#include "plugins/shared/gpu_policy.h"
 
 namespace baton::cuda {
 
 class Context {
  public:
   Context(const Driver& driver, DeviceHandle device, std::chrono::seconds wait_limit,
-          GpuPolicy policy)
+          v2::GpuPolicy policy)
       : driver_(driver), device_(device), wait_limit_(wait_limit), policy_(policy) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -29,7 +29,7 @@ class Context {
   DeviceHandle device() const { return device_; }
   ContextHandle handle() const { return handle_; }
   std::chrono::seconds wait_limit() const { return wait_limit_; }
-  GpuPolicy policy() const { return policy_; }
+  v2::GpuPolicy policy() const { return policy_; }
 
   // Makes the context current. Other code on this thread may have changed that at any time, so
   // every method of the plugin interface begins with this.
@@ -70,7 +70,7 @@ class Context {
   const Driver& driver_;
   const DeviceHandle device_;
   const std::chrono::seconds wait_limit_;
-  const GpuPolicy policy_;
+  const v2::GpuPolicy policy_;
   ContextHandle handle_ = nullptr;
   std::atomic<bool> has_spare_rpc_client_ = false;
 

@@ -15,7 +15,7 @@ constexpr int first_version_with_numa_node = 12020;
 
 class CudaPlugin final : public Plugin {
  public:
-  explicit CudaPlugin(GpuPolicy policy) : policy_(policy) {}
+  explicit CudaPlugin(v2::GpuPolicy policy) : policy_(policy) {}
 
   bool recognizes(Image image) const override { return looks_like_image(image); }
 
@@ -120,7 +120,7 @@ class CudaPlugin final : public Plugin {
     return {};
   }
 
-  const GpuPolicy policy_;
+  const v2::GpuPolicy policy_;
   Driver driver_;
   std::vector<Gpu> gpus_;
   OwnLocks locks_;
@@ -128,7 +128,7 @@ class CudaPlugin final : public Plugin {
 
 }  // namespace
 
-std::unique_ptr<Plugin> create_plugin(GpuPolicy policy) {
+std::unique_ptr<Plugin> create_plugin(v2::GpuPolicy policy) {
   return std::make_unique<CudaPlugin>(policy);
 }
 

@@ -3,11 +3,10 @@
 
 #include <memory>
 
-#include "baton/plugin.h"
-#include "plugins/shared/gpu_policy.h"
+#include "baton/v2/plugin.h"
 
 namespace baton::cuda {
 
-std::unique_ptr<Plugin> create_plugin(GpuPolicy policy = {});
+std::unique_ptr<Plugin> create_plugin(v2::GpuPolicy policy = {});
 
 }  // namespace baton::cuda

@@ -9,7 +9,7 @@
 namespace baton::cuda {
 
 Result<std::unique_ptr<Device>> CudaDevice::open(const Driver& driver, const Gpu& gpu,
-                                                 const DeviceOptions& options, GpuPolicy policy,
+                                                 const DeviceOptions& options, v2::GpuPolicy policy,
                                                  OwnLocks& locks) {
   auto device = std::make_unique<CudaDevice>(driver, gpu, options, policy, locks);
   BATON_TRY(device->context_.retain());

@@ -24,11 +24,11 @@ struct OwnLocks {
 class CudaDevice final : public Device {
  public:
   static Result<std::unique_ptr<Device>> open(const Driver& driver, const Gpu& gpu,
-                                              const DeviceOptions& options, GpuPolicy policy,
+                                              const DeviceOptions& options, v2::GpuPolicy policy,
                                               OwnLocks& locks);
 
-  CudaDevice(const Driver& driver, const Gpu& gpu, const DeviceOptions& options, GpuPolicy policy,
-             OwnLocks& locks)
+  CudaDevice(const Driver& driver, const Gpu& gpu, const DeviceOptions& options,
+             v2::GpuPolicy policy, OwnLocks& locks)
       : gpu_(gpu), context_(driver, gpu.handle, options.wait_limit, policy), locks_(locks) {}
 
   Routes routes() const override { return {.pageable = true}; }

@@ -94,8 +94,8 @@ const KernelPlan& Construct::map_region(const void* key, const abi::KernelArgume
   std::size_t environment_bytes = 0;
   if (!device_.is_cpu()) {
     const DeviceContext& context = device_.context();
-    checked(shape_region(kernel.traits, arguments, context.info(), context.settings().launch,
-                         job_.launch));
+    checked(shape_region(kernel.traits, arguments, context.info(), context.properties(),
+                         context.settings().launch, job_.launch));
     environment_bytes = kernel.environment_bytes(job_.launch);
   }
 

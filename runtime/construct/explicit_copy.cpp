@@ -30,7 +30,7 @@ Result<> copy_through_host(Job& destination, Job& source, const Copy& copy, Job:
 Result<CopyCosts> copy_between_devices(TargetDevice& to, TargetDevice& from,
                                        std::span<const Copy> copies) {
   const ConstructLease destination(to);
-  Device& source_device = from.context().device();
+  v2::Device& source_device = from.context().device();
   if (&to == &from || (&to.backend() == &from.backend() &&
                        BATON_TRY(to.context().device().reach(source_device, copies[0].from)))) {
     BATON_TRY(destination->job().copy_and_wait(copies, source_device));

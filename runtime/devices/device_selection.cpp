@@ -22,7 +22,9 @@ Result<std::vector<ChosenDevice>> usable_devices(Backend& backend,
   if (!discovered) return Failure(discovered.error());
   const auto check = [&](std::size_t index) -> Result<> {
     if (!images.empty()) BATON_TRY(backend.select_image(index, images));
-    return requires_unified_memory ? check_unified_memory((*discovered)[index]) : Result<>();
+    return requires_unified_memory
+               ? check_unified_memory((*discovered)[index], backend.properties(index))
+               : Result<>();
   };
 
   std::vector<ChosenDevice> devices;

@@ -32,7 +32,7 @@ const char* Interop::text(Property property) const {
 
 Result<void*> Interop::pointer(Property property) {
   BATON_TRY(device_.check_usable());
-  Device& native = device_.context().device();
+  v2::Device& native = device_.context().device();
   if (property == Property::device) return native.native_handles().device;
   if (property == Property::device_context) return native.native_handles().context;
   if (property != Property::targetsync) return nullptr;
@@ -45,8 +45,7 @@ Result<> Interop::wait() {
   BATON_TRY(device_.check_usable());
   std::unique_lock lock(mutex_);
   if (queue_) {
-    BATON_TRY(queue_->submit({}));
-    BATON_TRY(queue_->wait());
+    BATON_TRY(queue_->submit_and_wait({}));
   }
   const auto callbacks = std::exchange(callbacks_, {});
   lock.unlock();

@@ -40,7 +40,7 @@ class Interop {
   TargetDevice& device_;
   std::mutex mutex_;
   // Made when first asked for: clang reports init(target, targetsync: ...) as plain `target`.
-  std::unique_ptr<Queue> queue_;
+  std::unique_ptr<v2::Queue> queue_;
   std::vector<std::pair<Callback, void*>> callbacks_;
 };
 

@@ -47,8 +47,9 @@ Result<> TargetDevice::catch_up() {
   const Registry::Snapshot snapshot = registry().snapshot();
   BATON_TRY(snapshot.check());
   const DeviceInfo& info = context_->info();
-  if (snapshot.requires_unified_memory) BATON_TRY(check_unified_memory(info));
-  const bool is_zero_copy = prefers_zero_copy(info, context_->settings());
+  if (snapshot.requires_unified_memory)
+    BATON_TRY(check_unified_memory(info, context_->properties()));
+  const bool is_zero_copy = prefers_zero_copy(info, context_->properties(), context_->settings());
   is_unified_.store(snapshot.requires_unified_memory || is_zero_copy, std::memory_order_relaxed);
 
   BATON_TRY(images_.wait_until_current(snapshot));

@@ -13,7 +13,7 @@
 
 namespace baton::test {
 
-class FakeDevice final : public Device {
+class FakeDevice final : public v2::Device {
  public:
   Routes offered;
   bool refuses_locks = false;
@@ -31,11 +31,12 @@ class FakeDevice final : public Device {
   Routes routes() const override { return offered; }
   NativeHandles native_handles() override { return {}; }
 
-  Result<void*> allocate(MemoryKind kind, std::size_t size) override {
+  Result<void*> allocate(MemoryKind kind, std::size_t size, std::size_t alignment) override {
     if (size > capacity - allocated_bytes) return fail(ErrorKind::out_of_resources, "it is full");
-    const std::size_t rounded = (size + 255) / 256 * 256;
+    const std::size_t rounded = (size + alignment - 1) / alignment * alignment;
+    next_ += -next_ % alignment;
     void* address = has_real_memory
-                        ? std::aligned_alloc(allocation_alignment, rounded)
+                        ? std::aligned_alloc(alignment, rounded)
                         : reinterpret_cast<void*>(std::exchange(next_, next_ + rounded));
     allocated_bytes += size;
     ++allocations;
@@ -65,28 +66,31 @@ class FakeDevice final : public Device {
     return covers(pinned, host, size) ? const_cast<void*>(host) : nullptr;
   }
 
-  Result<bool> reach(Device& /*owner*/, const void* /*address*/) override { return false; }
+  Result<bool> reach(v2::Device& /*owner*/, const void* /*address*/) override { return false; }
   Result<std::unique_ptr<Module>> load(Image /*image*/) override { return fail("it runs no code"); }
 
-  Result<std::unique_ptr<Queue>> create_queue(QueueUse /*use*/) override {
+  Result<std::unique_ptr<v2::Queue>> create_queue(QueueUse /*use*/) override {
     return std::make_unique<LateQueue>(*this);
   }
 
  private:
-  class LateQueue final : public Queue {
+  class LateQueue final : public v2::Queue {
    public:
     explicit LateQueue(FakeDevice& device) : device_(device) {}
 
-    Result<> submit(const Batch& batch) override {
+    Result<v2::Ticket> submit(const v2::Batch& batch) override {
       uploads_.assign(batch.uploads.begin(), batch.uploads.end());
       downloads_.assign(batch.downloads.begin(), batch.downloads.end());
-      return {};
+      return v2::Ticket{++submitted_};
     }
 
-    Result<bool> poll() override { return false; }
+    Result<bool> poll(v2::Ticket /*ticket*/) override { return false; }
     void* native_handle() override { return nullptr; }
 
-    Result<> wait() override {
+    Result<> wait_for_uploads(v2::Ticket ticket) override { return wait(ticket); }
+    v2::BatchTimes times(v2::Ticket /*ticket*/) override { return {}; }
+
+    Result<> wait(v2::Ticket /*ticket*/) override {
       ++device_.waits;
       for (const Copy& copy : std::views::reverse(uploads_)) device_.run(copy, copy.from);
       for (const Copy& copy : std::views::reverse(downloads_)) device_.run(copy, copy.to);
@@ -95,6 +99,7 @@ class FakeDevice final : public Device {
 
    private:
     FakeDevice& device_;
+    std::uint64_t submitted_ = 0;
     std::vector<Copy> uploads_, downloads_;
   };
 
@@ -130,7 +135,7 @@ struct FakeContext {
     device = owned.get();
     device->offered = routes;
     context = std::make_unique<DeviceContext>(std::move(owned), DeviceInfo{.memory_bytes = 1 << 30},
-                                              pins, settings);
+                                              v2::DeviceProperties{}, pins, settings);
     return *context;
   }
 };

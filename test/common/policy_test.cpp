@@ -78,7 +78,7 @@ TEST(Settings, EachReachesItsField) {
                                               set.device_debug_bits,
                                               device.hardware_queues,
                                               device.queue_packets,
-                                              launch.amd_teams_per_compute_unit,
+                                              launch.teams_per_compute_unit,
                                               limits.kernel_copy_bytes,
                                               limits.busy_kernel_copy_bytes,
                                               limits.pinned_probe_bytes,
@@ -109,16 +109,18 @@ TEST(PluginList, NamesAreFoldedAndPathsAreNot) {
   EXPECT_FALSE(parse_plugin_list(","));
 }
 
+const v2::DeviceProperties nvidia{.default_group_size = 128, .default_groups = 3200};
+const v2::DeviceProperties amd{.max_grid_threads = UINT32_MAX};
+
 TEST(LaunchShape, MatchesLlvm) {
   using enum ExecutionMode;
   struct Row {
-    Vendor vendor;
+    const v2::DeviceProperties& properties;
     ExecutionMode mode;
     std::uint32_t teams_clause, threads_clause;
     std::uint64_t trips;
     std::uint32_t teams, threads;
   };
-  constexpr auto nvidia = Vendor::nvidia;
   const Row rows[] = {{nvidia, spmd, 0, 0, 100, 4, 32},
                       {nvidia, spmd, 0, 0, 10000, 313, 32},
                       {nvidia, spmd, 0, 0, 200000, 3125, 64},
@@ -130,13 +132,13 @@ TEST(LaunchShape, MatchesLlvm) {
                       {nvidia, generic_as_spmd, 0, 64, 10, 10, 64},
                       {nvidia, spmd_without_loop, 0, 0, 1 << 20, 8192, 128},
                       {nvidia, bare, 3, 5, 99, 3, 5},
-                      {Vendor::amd, spmd, 0, 0, 0, 440, 256},
-                      {Vendor::amd, spmd, 1 << 30, 0, 0, (1 << 24) - 1, 256}};
+                      {amd, spmd, 0, 0, 0, 440, 256},
+                      {amd, spmd, 1 << 30, 0, 0, (1 << 24) - 1, 256}};
   for (const Row& row : rows) {
     Launch launch;
     shape_launch({.mode = row.mode, .hardware = {1024, 32}},
                  {{row.teams_clause}, {row.threads_clause}, row.trips},
-                 {.vendor = row.vendor, .compute_units = 110, .max_groups = INT32_MAX}, {}, launch);
+                 {.compute_units = 110, .max_groups = INT32_MAX}, row.properties, {}, launch);
     EXPECT_EQ(std::pair(launch.groups[0], launch.group_size[0]), std::pair(row.teams, row.threads))
         << "row " << &row - rows;
   }
@@ -144,32 +146,32 @@ TEST(LaunchShape, MatchesLlvm) {
 
 TEST(LaunchShape, AKernelWithoutALoopCoversItsIterationsOrFails) {
   const KernelTraits kernel{.mode = ExecutionMode::spmd_without_loop, .hardware = {1024, 64}};
-  const DeviceInfo amd{.vendor = Vendor::amd, .max_groups = UINT32_MAX / 1024};
+  const DeviceInfo device{.max_groups = UINT32_MAX / 1024};
   abi::KernelArguments region{};
   Launch launch;
   region.trip_count = 3'000'000'000;
-  ASSERT_TRUE(shape_region(kernel, region, amd, {}, launch));
+  ASSERT_TRUE(shape_region(kernel, region, device, amd, {}, launch));
   EXPECT_EQ(std::uint64_t{launch.groups[0]} * launch.group_size[0], region.trip_count);
   region.trip_count = 5'000'000'000;
-  const Result<> refused = shape_region(kernel, region, amd, {}, launch);
+  const Result<> refused = shape_region(kernel, region, device, amd, {}, launch);
   ASSERT_FALSE(refused);
   EXPECT_NE(refused.error().message.find("5000000000 iterations"), std::string::npos);
   region.teams[0] = 2;
   region.trip_count = 1000;
-  EXPECT_FALSE(shape_region(kernel, region, amd, {}, launch));
+  EXPECT_FALSE(shape_region(kernel, region, device, amd, {}, launch));
 }
 
 TEST(LaunchShape, SettingsAndTheKernelCapIt) {
   Launch launch;
-  const DeviceInfo device{.vendor = Vendor::nvidia, .max_groups = INT32_MAX};
+  const DeviceInfo device{.max_groups = INT32_MAX};
   KernelTraits kernel{.mode = ExecutionMode::spmd, .hardware = {1024, 32}};
-  shape_launch(kernel, {{0}, {500}}, device,
+  shape_launch(kernel, {{0}, {500}}, device, nvidia,
                {.max_teams = 9, .max_threads = 70, .dynamic_shared_bytes = 512}, launch);
   EXPECT_EQ(launch.groups[0], 9);
   EXPECT_EQ(launch.group_size[0], 70);
   EXPECT_EQ(launch.dynamic_shared_bytes, 512);
   kernel.max_threads = 192;
-  shape_launch(kernel, {{50}, {500}}, device, {}, launch);
+  shape_launch(kernel, {{50}, {500}}, device, nvidia, {}, launch);
   EXPECT_EQ(launch.group_size[0], 192);
 }
 

@@ -47,7 +47,7 @@ TEST(SettingsPage, GivesTheDefaultsOfTheCode) {
       {"BATON_CACHE_SIZE", code.jit.cache_bytes},
       {"LIBOMPTARGET_JIT_OPT_LEVEL", code.jit.optimization_level},
       {"LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT", code.launch.min_threads_for_short_loops},
-      {"LIBOMPTARGET_AMDGPU_TEAMS_PER_CU", code.launch.amd_teams_per_compute_unit},
+      {"LIBOMPTARGET_AMDGPU_TEAMS_PER_CU", code.launch.teams_per_compute_unit},
       {"LIBOMPTARGET_AMDGPU_NUM_HSA_QUEUES", code.device.hardware_queues},
       {"LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE", code.device.queue_packets}};
   for (const auto& [name, value] : numbers)

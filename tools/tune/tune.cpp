@@ -52,8 +52,8 @@ class Tuner {
     if (trip_->context().routes().pageable) BATON_TRY(tune_staging());
     BATON_TRY(tune_direct_copies());
     if (plugin_ == "amdgpu")
-      BATON_TRY(tune_policy("BATON_KERNEL_ARGUMENTS", {"host", "device"},
-                            {.amd_arguments_on_device = true}));
+      BATON_TRY(
+          tune_policy("BATON_KERNEL_ARGUMENTS", {"host", "device"}, {.arguments_on_device = true}));
     if (plugin_ == "amdgpu" || plugin_ == "cuda")
       BATON_TRY(tune_policy("BATON_WAIT", {"spin", "sleep"}, {.waits_sleep = true}));
     return exports_;

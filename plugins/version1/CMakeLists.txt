@@ -1,0 +1,2 @@
+add_library(baton_plugin_version1 STATIC adapted_plugin.cpp adapted_queue.cpp)
+target_link_libraries(baton_plugin_version1 PUBLIC baton_interface)
