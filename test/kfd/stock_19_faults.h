@@ -38,6 +38,8 @@ inline constexpr Stock19Fault stock_19_faults[] = {
      "firstprivate_mixed_sizes", false},
     {"a thread that joins a mapping can upload a struct over its attached pointer",
      "threads_attach_the_same_pointer", false},
+    {"`update from` unlocks a mapping's mutex twice, which aborts a thread that is taking it",
+     "threads_update_slices_of_resident_data", false},
     {"an exit waits for the kernel of a region that has dropped its references",
      "data_is_unmapped_under_a_running_region", false},
     {"it believes this release, which says that no kernel has a dynamic stack",
