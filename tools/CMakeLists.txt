@@ -6,26 +6,26 @@ find_library(BATON_HWLOC_LIBRARY hwloc REQUIRED)
 # Everything but the command line, so that tests can link it.
 add_library(
     baton_tools STATIC
-    agreement.cpp
     bind/bind.cpp
     bind/gpu_choice.cpp
     bind/local_rank.cpp
     bind/topology.cpp
-    compare.cpp
-    device_survey.cpp
-    info.cpp
-    installation.cpp
-    launch.cpp
-    linked_program.cpp
-    memory_file.cpp
-    process.cpp
-    run.cpp
-    stock.cpp
+    cache/cache_command.cpp
+    compare/agreement.cpp
+    compare/compare.cpp
+    info/info.cpp
+    launch/launch.cpp
+    launch/stock.cpp
+    program/device_survey.cpp
+    program/installation.cpp
+    program/linked_program.cpp
+    program/program_file.cpp
+    run/run.cpp
+    system/memory_file.cpp
+    system/process.cpp
     tune/choice.cpp
     tune/round_trip.cpp
-    tune/tune.cpp
-    cache_command.cpp
-    program_file.cpp)
+    tune/tune.cpp)
 target_link_libraries(baton_tools PUBLIC baton_common PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(baton_tools PRIVATE "${BATON_HWLOC_LIBRARY}")
 target_include_directories(baton_tools SYSTEM PRIVATE "${BATON_HWLOC_INCLUDE_DIR}")

@@ -10,12 +10,12 @@
 
 #include "baton/result.h"
 #include "common/base/report.h"
-#include "tools/cache_command.h"
-#include "tools/compare.h"
-#include "tools/exit_status.h"
-#include "tools/info.h"
+#include "tools/cache/cache_command.h"
+#include "tools/compare/compare.h"
+#include "tools/info/info.h"
 #include "tools/report/report_command.h"
-#include "tools/run.h"
+#include "tools/run/run.h"
+#include "tools/system/exit_status.h"
 #include "tools/tune/tune.h"
 
 namespace baton::tools {

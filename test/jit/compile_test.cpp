@@ -9,7 +9,7 @@
 #include "common/image/jit/recipe.h"
 #include "test/jit/rig.h"
 #include "test/support/expect.h"
-#include "tools/program_file.h"
+#include "tools/program/program_file.h"
 
 namespace baton::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "common/base/setting_values.h"
 #include "tools/bind/topology.h"
-#include "tools/device_survey.h"
-#include "tools/launch.h"
+#include "tools/launch/launch.h"
+#include "tools/program/device_survey.h"
 
 namespace baton::tools {
 namespace {

@@ -1,7 +1,7 @@
 // baton run --bind: gives this rank one GPU.
 #pragma once
 
-#include "tools/process.h"
+#include "tools/system/process.h"
 
 namespace baton::tools {
 

@@ -1,7 +1,7 @@
 // This process's place among the ranks on its node, as its launcher states it.
 #pragma once
 
-#include "tools/process.h"
+#include "tools/system/process.h"
 
 namespace baton::tools {
 

@@ -8,11 +8,11 @@
 #include <memory>
 
 #include "common/base/report.h"
-#include "tools/exit_status.h"
-#include "tools/file_descriptor.h"
 #include "tools/report/page.h"
 #include "tools/report/table.h"
 #include "tools/report/wording.h"
+#include "tools/system/exit_status.h"
+#include "tools/system/file_descriptor.h"
 
 namespace baton::tools {
 namespace {

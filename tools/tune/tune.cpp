@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "common/base/report.h"
-#include "tools/device_survey.h"
-#include "tools/exit_status.h"
-#include "tools/installation.h"
+#include "tools/program/device_survey.h"
+#include "tools/program/installation.h"
+#include "tools/system/exit_status.h"
 #include "tools/tune/choice.h"
 #include "tools/tune/round_trip.h"
 

@@ -1,7 +1,7 @@
 // baton tune: times the ways to copy and to wait on the user's GPU, and prints the best settings.
 #pragma once
 
-#include "tools/launch.h"
+#include "tools/launch/launch.h"
 
 namespace baton::tools {
 

@@ -1,4 +1,4 @@
-#include "tools/linked_program.h"
+#include "tools/program/linked_program.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "common/base/setting_values.h"
-#include "tools/installation.h"
+#include "tools/program/installation.h"
 
 namespace baton::tools {
 namespace {

@@ -1,8 +1,8 @@
 // A program with the shared libraries that the dynamic loader would give it.
 #pragma once
 
-#include "tools/process.h"
-#include "tools/program_file.h"
+#include "tools/program/program_file.h"
+#include "tools/system/process.h"
 
 namespace baton::tools {
 

@@ -1,7 +1,7 @@
 // baton info: the plugins and their devices, and what a program would find among them.
 #pragma once
 
-#include "tools/launch.h"
+#include "tools/launch/launch.h"
 
 namespace baton::tools {
 

@@ -1,10 +1,10 @@
-#include "tools/run.h"
+#include "tools/run/run.h"
 
 #include "common/base/report.h"
 #include "tools/bind/bind.h"
 #include "tools/bind/local_rank.h"
-#include "tools/exit_status.h"
-#include "tools/stock.h"
+#include "tools/launch/stock.h"
+#include "tools/system/exit_status.h"
 
 namespace baton::tools {
 namespace {

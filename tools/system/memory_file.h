@@ -4,7 +4,7 @@
 #include <string>
 
 #include "baton/result.h"
-#include "tools/file_descriptor.h"
+#include "tools/system/file_descriptor.h"
 
 namespace baton::tools {
 

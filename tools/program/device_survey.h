@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/backend/backend.h"
-#include "tools/linked_program.h"
+#include "tools/program/linked_program.h"
 
 namespace baton::tools {
 

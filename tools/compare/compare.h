@@ -1,7 +1,7 @@
 // baton compare: runs a program on LLVM's runtime and on Baton in turn.
 #pragma once
 
-#include "tools/launch.h"
+#include "tools/launch/launch.h"
 
 namespace baton::tools {
 

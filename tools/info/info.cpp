@@ -1,12 +1,12 @@
-#include "tools/info.h"
+#include "tools/info/info.h"
 
 #include <unistd.h>
 
 #include "common/base/report.h"
 #include "tools/bind/topology.h"
-#include "tools/device_survey.h"
-#include "tools/exit_status.h"
-#include "tools/installation.h"
+#include "tools/program/device_survey.h"
+#include "tools/program/installation.h"
+#include "tools/system/exit_status.h"
 
 namespace baton::tools {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/compare.h"
+#include "tools/compare/compare.h"
 
 #include <nlohmann/json.hpp>
 
@@ -6,10 +6,10 @@
 #include <span>
 
 #include "common/base/report.h"
-#include "tools/agreement.h"
-#include "tools/exit_status.h"
-#include "tools/memory_file.h"
-#include "tools/stock.h"
+#include "tools/compare/agreement.h"
+#include "tools/launch/stock.h"
+#include "tools/system/exit_status.h"
+#include "tools/system/memory_file.h"
 
 namespace baton::tools {
 namespace {

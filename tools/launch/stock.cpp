@@ -1,10 +1,10 @@
-#include "tools/stock.h"
+#include "tools/launch/stock.h"
 
 #include <filesystem>
 
 #include "common/base/setting_values.h"
-#include "tools/device_survey.h"
-#include "tools/installation.h"
+#include "tools/program/device_survey.h"
+#include "tools/program/installation.h"
 
 namespace baton::tools {
 namespace {

@@ -1,10 +1,10 @@
-#include "tools/installation.h"
+#include "tools/program/installation.h"
 
 #include <dlfcn.h>
 
 #include <filesystem>
 
-#include "tools/process.h"
+#include "tools/system/process.h"
 
 namespace baton::tools {
 

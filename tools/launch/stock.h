@@ -1,7 +1,7 @@
 // Running a program on LLVM's own runtime, for comparison.
 #pragma once
 
-#include "tools/launch.h"
+#include "tools/launch/launch.h"
 
 namespace baton::tools {
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "tools/process.h"
+#include "tools/system/process.h"
 
 namespace baton::tools {
 

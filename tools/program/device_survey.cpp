@@ -1,4 +1,4 @@
-#include "tools/device_survey.h"
+#include "tools/program/device_survey.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The environment that puts a program on Baton.
 #pragma once
 
-#include "tools/process.h"
+#include "tools/system/process.h"
 
 namespace baton::tools {
 

@@ -1,7 +1,7 @@
-#include "tools/launch.h"
+#include "tools/launch/launch.h"
 
-#include "tools/device_survey.h"
-#include "tools/installation.h"
+#include "tools/program/device_survey.h"
+#include "tools/program/installation.h"
 
 namespace baton::tools {
 namespace {

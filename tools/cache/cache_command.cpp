@@ -1,4 +1,4 @@
-#include "tools/cache_command.h"
+#include "tools/cache/cache_command.h"
 
 #include <algorithm>
 #include <ctime>
@@ -9,8 +9,8 @@
 #include "common/image/jit/cache_directory.h"
 #include "common/image/jit/jit.h"
 #include "common/image/jit/recipe.h"
-#include "tools/exit_status.h"
-#include "tools/program_file.h"
+#include "tools/program/program_file.h"
+#include "tools/system/exit_status.h"
 
 namespace baton::tools {
 namespace {

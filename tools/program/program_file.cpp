@@ -1,4 +1,4 @@
-#include "tools/program_file.h"
+#include "tools/program/program_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -6,7 +6,7 @@
 
 #include <cerrno>
 
-#include "tools/file_descriptor.h"
+#include "tools/system/file_descriptor.h"
 
 namespace baton::tools {
 namespace {

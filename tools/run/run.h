@@ -1,7 +1,7 @@
 // baton run: sets the environment and becomes the program.
 #pragma once
 
-#include "tools/launch.h"
+#include "tools/launch/launch.h"
 
 namespace baton::tools {
 

@@ -1,4 +1,4 @@
-#include "tools/process.h"
+#include "tools/system/process.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "tools/exit_status.h"
-#include "tools/memory_file.h"
+#include "tools/system/exit_status.h"
+#include "tools/system/memory_file.h"
 
 namespace baton::tools {
 namespace {
