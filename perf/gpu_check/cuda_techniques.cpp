@@ -58,13 +58,17 @@ void finish_with_flag(const Region& region) {
   unstage(&region);
 }
 
-void by_copy_kernels(const Region* region) {
+void by_queued_copies(const Region* region, void (*queue_copy)(Transfer)) {
   stage(region);
-  queue_copy_kernel(region->upload);
+  queue_copy(region->upload);
   queue_kernel(*region);
-  queue_copy_kernel(region->download);
+  queue_copy(region->download);
   BATON_CUDA_CALL(wait_for_stream, stream);
   unstage(region);
+}
+
+void by_copy_kernels(const Region* region) {
+  by_queued_copies(region, [](Transfer copy) { queue_copy_kernel(copy); });
 }
 
 void by_flag(const Region* region) {
@@ -96,14 +100,7 @@ void queue_batch_of_one(Transfer copy) {
                   reinterpret_cast<CUmemcpyAttributes_st*>(attributes.data()), &first, 1, stream);
 }
 
-void by_batch_calls(const Region* region) {
-  stage(region);
-  queue_batch_of_one(region->upload);
-  queue_kernel(*region);
-  queue_batch_of_one(region->download);
-  BATON_CUDA_CALL(wait_for_stream, stream);
-  unstage(region);
-}
+void by_batch_calls(const Region* region) { by_queued_copies(region, queue_batch_of_one); }
 
 // Replays the graph for as long as the region stays the same.
 void by_graph(const Region* region) {

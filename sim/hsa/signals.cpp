@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "sim/core/report.h"
+#include "sim/hsa/signal_condition.h"
 
 namespace baton::sim::hsa {
 namespace {
@@ -32,16 +33,7 @@ void check_completion(const Signal& signal, SignalUse::Role role) {
 }  // namespace
 
 bool Signal::satisfies(hsa_signal_condition_t condition, hsa_signal_value_t operand) const {
-  switch (condition) {
-    case HSA_SIGNAL_CONDITION_EQ:
-      return value == operand;
-    case HSA_SIGNAL_CONDITION_NE:
-      return value != operand;
-    case HSA_SIGNAL_CONDITION_LT:
-      return value < operand;
-    default:
-      return value >= operand;
-  }
+  return meets(value, condition, operand);
 }
 
 void Signal::store(hsa_signal_value_t new_value) {

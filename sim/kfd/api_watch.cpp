@@ -14,6 +14,7 @@
 
 #include "sim/core/counters.h"
 #include "sim/core/process.h"
+#include "sim/hsa/signal_condition.h"
 #include "sim/kfd/machine.h"
 #include "sim/kfd/ring.h"
 
@@ -77,19 +78,6 @@ hsa_status_t fill_and_wait(decltype(&hsa_amd_memory_fill) original, void* destin
   return original(destination, value, words);
 }
 
-bool meets(hsa_signal_value_t value, hsa_signal_condition_t condition, hsa_signal_value_t other) {
-  switch (condition) {
-    case HSA_SIGNAL_CONDITION_EQ:
-      return value == other;
-    case HSA_SIGNAL_CONDITION_NE:
-      return value != other;
-    case HSA_SIGNAL_CONDITION_LT:
-      return value < other;
-    default:
-      return value >= other;
-  }
-}
-
 // A thread that spins would take a core from the thread that plays the GPUs, so it rests here
 // instead. Returns what is left of the timeout, whose ticks are nanoseconds.
 uint64_t rest_until(const std::function<bool()>& is_over, uint64_t timeout) {
@@ -116,10 +104,10 @@ hsa_signal_value_t wait_for_signal(decltype(&hsa_signal_wait_relaxed) original, 
   if (state == HSA_WAIT_STATE_BLOCKED) {
     count(Counter::sleeping_waits);
   } else if (const auto* shared = reinterpret_cast<const amd_signal_t*>(signal.handle)) {
-    timeout = rest_until([&] { return meets(shared->value, condition, other); }, timeout);
+    timeout = rest_until([&] { return hsa::meets(shared->value, condition, other); }, timeout);
   }
   const hsa_signal_value_t value = original(signal, condition, other, timeout, state);
-  unfinished = meets(value, condition, other) ? 0 : signal.handle;
+  unfinished = hsa::meets(value, condition, other) ? 0 : signal.handle;
   return value;
 }
 
