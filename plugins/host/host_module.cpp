@@ -1,11 +1,13 @@
 #include "plugins/host/host_module.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <mutex>
 #include <unordered_map>
@@ -15,27 +17,60 @@
 namespace baton::host {
 namespace {
 
-// The loader takes a path that it has seen for the object that it loaded then, and descriptors are
-// reused. So the path spells out the file's inode number, in steps that lead nowhere.
-std::string unique_path(int descriptor, ino_t inode) {
-  std::string steps;
-  for (; inode != 0; inode /= 2) steps += inode % 2 == 0 ? "./" : ".//";
-  return fmt::format("/proc/self/fd/{}{}", steps, descriptor);
+bool is_under_debugger() {
+  const int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+  std::array<char, 512> status = {};
+  const bool was_read = read(file, status.data(), status.size() - 1) > 0;
+  close(file);
+  const char* tracer = std::strstr(status.data(), "TracerPid:");
+  return was_read && tracer && std::atoi(tracer + std::strlen("TracerPid:")) != 0;
 }
 
-Result<void*> load_through(int descriptor, Image image) {
-  while (!image.empty()) {
-    const ssize_t written = write(descriptor, image.data(), image.size());
-    if (written < 0 && errno != EINTR)
-      return fail("writing the image to memory failed: {}", std::strerror(errno));
-    image = image.subspan(std::max<ssize_t>(written, 0));
+// An image's bytes as a file that has no name.
+class ImageFile {
+ public:
+  ImageFile() = default;
+  ImageFile(const ImageFile&) = delete;
+
+  // A program may close all its descriptors, and the number may then stand for a file of its own.
+  ~ImageFile() {
+    struct stat now = {};
+    if (fstat(descriptor_, &now) == 0 && now.st_dev == status_.st_dev &&
+        now.st_ino == status_.st_ino)
+      close(descriptor_);
   }
-  struct stat status = {};
-  if (fstat(descriptor, &status) != 0) return fail("fstat failed: {}", std::strerror(errno));
-  void* handle = dlopen(unique_path(descriptor, status.st_ino).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle) return fail("dlopen of the x86-64 image failed: {}", dlerror());
-  return handle;
-}
+
+  Result<> create(Image image) {
+    descriptor_ = memfd_create("baton-image", MFD_CLOEXEC);
+    if (descriptor_ < 0) return fail("memfd_create failed: {}", std::strerror(errno));
+    if (fstat(descriptor_, &status_) != 0) return fail("fstat failed: {}", std::strerror(errno));
+    while (!image.empty()) {
+      const ssize_t written = write(descriptor_, image.data(), image.size());
+      if (written < 0 && errno != EINTR)
+        return fail("writing the image to memory failed: {}", std::strerror(errno));
+      image = image.subspan(std::max<ssize_t>(written, 0));
+    }
+    return {};
+  }
+
+  // The loader takes a path that it has seen for the object that it loaded then, and descriptors
+  // are reused. So the path spells out the file's inode number, in steps that lead nowhere.
+  std::string unique_path() const {
+    std::string steps;
+    for (ino_t rest = status_.st_ino; rest != 0; rest /= 2) steps += rest % 2 == 0 ? "./" : ".//";
+    return fmt::format("/proc/{}/fd/{}{}", process_folder(), steps, descriptor_);
+  }
+
+ private:
+  // To a debugger, "self" would be the debugger. In a container, getpid() may not match /proc.
+  static std::string process_folder() {
+    std::array<char, 32> name = {};
+    return readlink("/proc/self", name.data(), name.size() - 1) > 0 ? name.data() : "self";
+  }
+
+  int descriptor_ = -1;
+  struct stat status_ = {};
+};
 
 class HostModule final : public Module {
  public:
@@ -49,11 +84,11 @@ class HostModule final : public Module {
   Result<> load(Image image) {
     const ElfFile file = BATON_TRY(ElfFile::parse(image));
     BATON_TRY(check_for_loader(file, image));
-    const int descriptor = memfd_create("baton-image", MFD_CLOEXEC);
-    if (descriptor < 0) return fail("memfd_create failed: {}", std::strerror(errno));
-    const Result<void*> loaded = load_through(descriptor, image);
-    close(descriptor);
-    handle_ = BATON_TRY(loaded);
+    BATON_TRY(image_file_.emplace().create(image));
+    handle_ = dlopen(image_file_->unique_path().c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!handle_) return fail("dlopen of the x86-64 image failed: {}", dlerror());
+    // A debugger reads symbols through that path when it needs them. Nobody else needs the file.
+    if (!is_under_debugger()) image_file_.reset();
     link_map* map = nullptr;
     if (dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0)
       return fail("dlinfo of the x86-64 image failed: {}", dlerror());
@@ -142,6 +177,7 @@ class HostModule final : public Module {
     return address - address % getpagesize();
   }
 
+  std::optional<ImageFile> image_file_;
   void* handle_ = nullptr;
   std::uintptr_t base_ = 0;
   std::uintptr_t read_only_begin_ = 0;
