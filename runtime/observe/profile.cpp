@@ -7,9 +7,11 @@
 #include <charconv>
 #include <cstring>
 #include <set>
+#include <thread>
 
 #include "common/base/once.h"
 #include "common/base/report.h"
+#include "runtime/observe/ending_signals.h"
 #include "runtime/program/registry.h"
 
 namespace baton::observe {
@@ -68,23 +70,25 @@ class Profile::Buffer {
  public:
   explicit Buffer(Profile& profile) : profile_(profile) {}
 
+  // Only the thread that has claimed the buffer may record in it.
+  bool try_to_claim() { return !is_claimed_.exchange(true, std::memory_order_acquire); }
+  void release() { is_claimed_.store(false, std::memory_order_release); }
+
   [[gnu::flatten]] void record(const Site& site, std::span<const SiteItem> items,
                                const Event& event, Time end) {
-    const std::lock_guard lock(mutex_);
     // Background work overlaps on its thread, which viewers cannot draw, but never on its queue.
     const std::uint32_t lane =
         event.facts.left_by_thread ? queue_lane(site, *event.facts.queue) : thread_id();
     KnownSite& known = find_site(site, items);
     if (known.lane != lane || known.facts != event.facts) [[unlikely]]
       describe(known, lane, event.facts);
-    if (used_ + known.text.size() + max_bytes_of_numbers > text_.size()) write_out();
 
-    Cursor out{text_.data() + used_};
+    Cursor out = make_room(known.text.size() + max_bytes_of_numbers);
     out.text(known.text);
     out.microseconds(R"(,"ts":)", event.start - profile_.file_.origin());
     out.microseconds(R"(,"dur":)", end - event.start);
     out.text("}");
-    used_ = out.next - text_.data();
+    publish(out);
 
     if (end >= next_write_ || profile_.writes_at_once_.load(std::memory_order_relaxed)) {
       next_write_ = end + write_interval;
@@ -92,9 +96,11 @@ class Profile::Buffer {
     }
   }
 
-  void flush() {
-    const std::lock_guard lock(mutex_);
-    write_out();
+  // Needs no claim, and allocates nothing.
+  void flush(TraceFile::Writer& writer) {
+    const std::size_t end = finished_.load(std::memory_order_acquire);
+    writer.append({text_.data() + written_, end - written_});
+    written_ = end;
   }
 
  private:
@@ -154,7 +160,7 @@ class Profile::Buffer {
                     {items.begin(), items.end()},
                     fmt::format(",\n"
                                 R"({{"ph":"X","name":{},"pid":{},"args":{{"site":{},"device":{})",
-                                text.name, process_, id, site.device)};
+                                text.name, profile_.process_, id, site.device)};
     sites_[slot].opening_size = sites_[slot].text.size();
     return sites_[slot];
   }
@@ -172,21 +178,31 @@ class Profile::Buffer {
     const std::string line = fmt::format(
         ",\n"
         R"({{"ph":"M","pid":{},{}}})",
-        process_, fields);
-    if (used_ + line.size() > text_.size()) write_out();
-    if (line.size() > text_.size()) return profile_.file_.append(line);
-    used_ += line.copy(text_.data() + used_, line.size());
+        profile_.process_, fields);
+    if (line.size() > text_.size()) return TraceFile::Writer(profile_.file_).append(line);
+    Cursor out = make_room(line.size());
+    out.text(line);
+    publish(out);
   }
 
+  Cursor make_room(std::size_t bytes) {
+    if (finished_.load(std::memory_order_relaxed) + bytes > text_.size()) write_out();
+    return {text_.data() + finished_.load(std::memory_order_relaxed)};
+  }
+
+  void publish(Cursor end) { finished_.store(end.next - text_.data(), std::memory_order_release); }
+
   [[gnu::noinline]] void write_out() {
-    if (used_ > 0) profile_.file_.append({text_.data(), std::exchange(used_, 0)});
+    TraceFile::Writer writer(profile_.file_);
+    flush(writer);
+    finished_ = written_ = 0;
   }
 
   Profile& profile_;
-  const pid_t process_ = getpid();
-  std::mutex mutex_;
+  std::atomic<bool> is_claimed_ = false;
   Time next_write_;
-  std::size_t used_ = 0;
+  std::atomic<std::size_t> finished_ = 0;  // So much of the text is whole events.
+  std::size_t written_ = 0;                // So much of that is in the file. Needs a Writer.
   std::set<std::uint32_t> named_lanes_;
   std::array<KnownSite, 1 << remembered_site_bits> sites_;
   std::array<char, buffer_bytes> text_;
@@ -194,7 +210,9 @@ class Profile::Buffer {
 
 // A forked child writes each event at once, since such children mostly end with _exit.
 Profile::Profile(bool is_forked_child)
-    : file_(settings().profile_pattern, is_forked_child), writes_at_once_(is_forked_child) {}
+    : process_(getpid()),
+      file_(settings().profile_pattern, is_forked_child),
+      writes_at_once_(is_forked_child) {}
 
 void Profile::start() {
   const std::string& pattern = settings().profile_pattern;
@@ -204,8 +222,9 @@ void Profile::start() {
     auto* result = new Result<>(profile->file_.open());
     if (!*result) return result;
     current_ = profile;
-    std::atexit(finish);
+    std::atexit(begin_exit);
     set_last_act(finish);
+    EndingSignals<finish>::watch();
     pthread_atfork(nullptr, nullptr, restart_in_child);
     return result;
   });
@@ -213,12 +232,28 @@ void Profile::start() {
     report_fatal(fmt::format("LIBOMPTARGET_PROFILE=\"{}\": {}", pattern, opened.error().message));
 }
 
-// Destructors and other threads may still offload, and there is no later chance to write.
-void Profile::finish() {
+void Profile::flush(TraceFile::Writer& writer) {
+  for (const auto& slot : buffers_)
+    if (Buffer* buffer = slot) buffer->flush(writer);
+}
+
+// Destructors and other threads may still offload, and any of them may end the process.
+void Profile::begin_exit() {
   Profile& profile = *current();
   profile.writes_at_once_ = true;
-  for (const auto& slot : profile.buffers_)
-    if (Buffer* buffer = slot) buffer->flush();
+  TraceFile::Writer writer(profile.file_);
+  profile.flush(writer);
+}
+
+// The process is about to end: by a fatal error, by a signal, or after the program's destructors.
+void Profile::finish() {
+  Profile* profile = current();
+  // A signal may reach a child before it has a profile of its own.
+  if (!profile || profile->process_ != getpid()) return;
+  profile->writes_at_once_ = true;
+  TraceFile::Writer writer(profile->file_);
+  profile->flush(writer);
+  writer.shut_out_other_threads();
 }
 
 // The parent's buffers are its own to write, and its locks may be held by threads that are gone.
@@ -236,21 +271,29 @@ std::uint32_t Profile::thread_id() {
 
 Time Profile::end_of_setup() { return this_thread.end_of_setup; }
 
-Profile::Buffer& Profile::buffer_of_thread() {
-  if (!this_thread.buffer) [[unlikely]] {
-    std::atomic<Buffer*>& slot = buffers_[thread_count_++ % buffers_.size()];
-    if (Buffer* vacant = slot; !vacant) {
-      auto* made = new Buffer(*this);
-      if (!slot.compare_exchange_strong(vacant, made)) delete made;
-    }
-    this_thread.buffer = slot;
+Profile::Buffer& Profile::buffer_at(std::size_t turn) {
+  std::atomic<Buffer*>& slot = buffers_[turn % buffers_.size()];
+  if (Buffer* vacant = slot; !vacant) {
+    auto* made = new Buffer(*this);
+    if (!slot.compare_exchange_strong(vacant, made)) delete made;
   }
-  return *static_cast<Buffer*>(this_thread.buffer);
+  return *slot;
+}
+
+Profile::Buffer& Profile::claim_buffer() {
+  auto* buffer = static_cast<Buffer*>(this_thread.buffer);
+  while (!buffer || !buffer->try_to_claim()) [[unlikely]] {
+    if (buffer) std::this_thread::yield();
+    this_thread.buffer = buffer = &buffer_at(next_turn_++);
+  }
+  return *buffer;
 }
 
 void Profile::record(const Site& site, std::span<const SiteItem> items, const Event& event) {
   const Time end = now();
-  buffer_of_thread().record(site, items, event, end);
+  Buffer& buffer = claim_buffer();
+  buffer.record(site, items, event, end);
+  buffer.release();
 }
 
 void Profile::record_setup(const Site& site, Time start) {

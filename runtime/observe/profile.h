@@ -3,6 +3,10 @@
 //
 // Threads are dealt to a fixed number of buffers, which hold finished text. So memory is bounded,
 // and no event depends on its thread or its library staying around.
+//
+// A signal handler may call exit() or offload while its thread is in the middle of recording. So
+// nobody ever waits for a buffer: a thread that finds its own in use moves to another, and the
+// finished part of a buffer can be written out by anyone.
 #pragma once
 
 #include <optional>
@@ -50,16 +54,20 @@ class Profile {
   class Buffer;
 
   explicit Profile(bool is_forked_child);
-  Buffer& buffer_of_thread();
-  static void finish();
+  Buffer& buffer_at(std::size_t turn);
+  Buffer& claim_buffer();
+  void flush(TraceFile::Writer& writer);
+  static void begin_exit();
+  [[gnu::destructor]] static void finish();
   static void restart_in_child();
 
   static constinit inline std::atomic<Profile*> current_ = nullptr;
 
+  const pid_t process_;
   TraceFile file_;
   std::atomic<bool> writes_at_once_;
   std::atomic<std::uint32_t> site_count_ = 0;
-  std::atomic<std::size_t> thread_count_ = 0;
+  std::atomic<std::size_t> next_turn_ = 0;
   std::array<std::atomic<Buffer*>, 64> buffers_ = {};
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/observe/trace_file.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -149,14 +150,32 @@ Result<> TraceFile::reopen_if_closed() {
   return {};
 }
 
-void TraceFile::append(std::string_view events) {
-  const std::lock_guard lock(mutex_);
-  if (has_failed_) return;
-  Result<> result = descriptor_ < 0 ? open() : reopen_if_closed();
-  if (result) result = write(events);
+TraceFile::Writer::Writer(TraceFile& file) : file_(file) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &signals_blocked_before_);
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_before_);
+  file_.mutex_.lock();
+}
+
+TraceFile::Writer::~Writer() {
+  file_.mutex_.unlock();
+  pthread_setcancelstate(cancel_state_before_, nullptr);
+  pthread_sigmask(SIG_SETMASK, &signals_blocked_before_, nullptr);
+}
+
+void TraceFile::Writer::append(std::string_view events) {
+  if (events.empty() || file_.has_failed_) return;
+  if (file_.only_thread_ != 0 && file_.only_thread_ != gettid()) return;
+  Result<> result = file_.descriptor_ < 0 ? file_.open() : file_.reopen_if_closed();
+  if (result) result = file_.write(events);
   if (result) return;
-  has_failed_ = true;
+  file_.has_failed_ = true;
   report(fmt::format("warning: the profile ends here: {}", result.error().message));
+}
+
+void TraceFile::Writer::shut_out_other_threads() {
+  if (file_.only_thread_ == 0) file_.only_thread_ = gettid();
 }
 
 void TraceFile::close_inherited() {

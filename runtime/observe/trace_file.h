@@ -1,11 +1,12 @@
-// One process's trace on disk. Any thread may append.
+// One process's trace on disk. Any thread may append, also from a signal handler.
 //
 // Every write ends with the closing brackets, and the next one overwrites them. So the file is
-// whole JSON at all times, however the process ends.
+// whole JSON unless the process is killed in the middle of a write.
 #pragma once
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <mutex>
 #include <string>
 
@@ -16,6 +17,27 @@ namespace baton::observe {
 
 class TraceFile {
  public:
+  // Holds the file's lock. Meanwhile its thread takes no signal and cannot be cancelled, so a
+  // handler that needs the lock never waits for the very code that it has interrupted.
+  class Writer {
+   public:
+    explicit Writer(TraceFile& file);
+    Writer(const Writer&) = delete;
+    ~Writer();
+
+    // Each event starts with a comma. Opens the file if need be. After a failure, which it
+    // reports, it drops all events.
+    void append(std::string_view events);
+
+    // Drops what other threads append from now on: the end of the process would cut it short.
+    void shut_out_other_threads();
+
+   private:
+    TraceFile& file_;
+    sigset_t signals_blocked_before_;
+    int cancel_state_before_ = 0;
+  };
+
   // The pattern is LIBOMPTARGET_PROFILE's. A forked child never takes its parent's file.
   TraceFile(std::string pattern, bool is_forked_child);
   TraceFile(const TraceFile&) = delete;
@@ -24,10 +46,6 @@ class TraceFile {
   Time origin() const { return origin_; }
 
   Result<> open();
-
-  // Each event starts with a comma. Opens the file if need be. After a failure, which it reports,
-  // it drops all events.
-  void append(std::string_view events);
 
   // For a forked child, which must not touch the lock.
   void close_inherited();
@@ -51,6 +69,7 @@ class TraceFile {
   int descriptor_ = -1;    // Stays open until the process ends.
   std::int64_t size_ = 0;  // Without the closing brackets.
   bool has_failed_ = false;
+  pid_t only_thread_ = 0;  // Not 0 once the others are shut out.
 };
 
 }  // namespace baton::observe

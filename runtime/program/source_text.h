@@ -7,7 +7,8 @@
 
 namespace baton {
 
-// One field of a record such as ";file;function;line;column;;". Empty if it is absent or unknown.
+// One field of a location's record, ";file;function;line;column;;". Empty if it is absent or
+// unknown. The file and the function may hold semicolons themselves.
 std::string_view source_field(const char* record, std::size_t index);
 
 // "file.c:12", or empty if it was not recorded.

@@ -12,6 +12,9 @@ target_compile_options(ompt_tool PRIVATE -idirafter "${BATON_OMPT_INCLUDE_DIR}" 
 set_target_properties(ompt_tool PROPERTIES C_VISIBILITY_PRESET default)
 
 baton_test(observe_test SOURCES info_test.cpp ompt_test.cpp profile_test.cpp report_test.cpp
-           LIBRARIES nlohmann_json::nlohmann_json
+                                source_text_test.cpp
+                                "${PROJECT_SOURCE_DIR}/runtime/program/source_text.cpp"
+                                "${PROJECT_SOURCE_DIR}/runtime/program/loaded_object.cpp"
+           LIBRARIES baton_common nlohmann_json::nlohmann_json
            DEPENDS omptarget baton baton_sim_hsa baton_sim_cuda offload_watched
                    offload_watched_on_host ompt_tool)

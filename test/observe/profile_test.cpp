@@ -85,6 +85,30 @@ TEST_F(Profile, TheFileIsWholeHoweverTheProgramEnds) {
   EXPECT_GT(events(trace).size(), 0);
 }
 
+TEST_F(Profile, ExitFromASignalHandlerLeavesAWholeTrace) {
+  Command command = profiled(trace, "exits_from_a_handler", 10);
+  command.environment["TSAN_OPTIONS"] += ":report_signal_unsafe=0";  // exit() is just that.
+  command.limit_seconds = 20;
+  for (int run = 0; run < seeds_of(20) && !HasFailure(); ++run) {
+    expect_end(command, 0);
+    EXPECT_GE(events(trace).size(), 10);
+  }
+}
+
+TEST_F(Profile, ATerminatedProgramLosesNothingAndDiesOfItsSignal) {
+  expect_end(profiled(trace, "is_terminated_while_idle", 50), 128 + SIGTERM);
+  EXPECT_EQ(events(trace).size(), 50);
+  for (int run = 0; run < seeds_of(10); ++run) {
+    expect_end(profiled(trace, "is_terminated_while_busy", 10), 128 + SIGTERM);
+    EXPECT_GE(events(trace).size(), 10);
+  }
+}
+
+TEST_F(Profile, SignalsThatTheProgramHandlesOrIgnoresDoNotEndIt) {
+  expect_pass(profiled(trace, "keeps_its_own_way_with_signals", 3));
+  EXPECT_EQ(events(trace).size(), 6);
+}
+
 TEST_F(Profile, AForkedChildHasAFileOfItsOwn) {
   expect_pass(profiled(trace, "forks", 3));
   std::multiset<std::size_t> sizes;

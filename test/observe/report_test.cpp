@@ -52,6 +52,12 @@ TEST_F(Report, ResidentDataGetsNoAdvice) {
   EXPECT_FALSE(contains(expect_end(baton_command({"report", trace}), 0).out, "\n  - "));
 }
 
+TEST_F(Report, NamesMayHoldSemicolons) {
+  expect_pass(profiled(trace, "semicolons"));
+  expect_end(baton_command({"report", trace}), 0,
+             {"a;b.c:30 (target)", R"(`fresh[0:sizeof "];" * 0 + length]` (2 KiB))"});
+}
+
 TEST_F(Report, WithoutDebugInformationARegionStillHasItsLine) {
   expect_pass(watched_on_host.on_baton("host", {"loop"}).with({{"LIBOMPTARGET_PROFILE", trace}}));
   expect_end(baton_command({"report", trace}), 0, {"add_one, line 1001", "Compile with -g"});

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "test/programs/cases.h"
@@ -13,6 +14,7 @@ enum { length = 512 };
 
 static void add_one(int* fresh);
 static void add_one_in_an_odd_file(int* fresh);
+static void add_one_among_semicolons(int* fresh);
 
 static long count(void) { return getenv("COUNT") ? atol(getenv("COUNT")) : 1; }
 
@@ -81,6 +83,57 @@ CASE(is_killed) {
   raise(SIGKILL);
 }
 
+static void* offload_for_ever(void* unused) {
+  for (;;) repeat(NULL);
+  return unused;
+}
+
+// The signal finds this thread at some point of a region or of recording it, and another busy too.
+static void offload_until(int signal_number) {
+  repeat(NULL);
+  pthread_t other;
+  CHECK(pthread_create(&other, NULL, offload_for_ever, NULL) == 0);
+  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal_number};
+  timer_t timer;
+  CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+  CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 3000000}, NULL) == 0);
+  offload_for_ever(NULL);
+}
+
+static void leave(int number) { exit(0); }
+
+CASE(exits_from_a_handler) {
+  signal(SIGTERM, leave);
+  offload_until(SIGTERM);
+}
+
+CASE(is_terminated_while_busy) { offload_until(SIGTERM); }
+
+CASE(is_terminated_while_idle) {
+  repeat(NULL);
+  raise(SIGTERM);
+}
+
+static volatile sig_atomic_t handled;
+static void (*replaced)(int);
+
+static void count_and_pass_on(int number) {
+  ++handled;
+  if (replaced != SIG_DFL) replaced(number);
+}
+
+CASE(keeps_its_own_way_with_signals) {
+  signal(SIGHUP, SIG_IGN);
+  signal(SIGUSR1, count_and_pass_on);
+  repeat(NULL);
+  raise(SIGHUP);
+  raise(SIGUSR1);
+  replaced = signal(SIGTERM, count_and_pass_on);
+  raise(SIGTERM);
+  CHECK_EQUAL(handled, 2);
+  repeat(NULL);
+}
+
 CASE(ends_in_an_error) {
   repeat(NULL);
   omp_set_default_device(99);
@@ -120,6 +173,12 @@ CASE(odd_names) {
   repeat(NULL);
 }
 
+CASE(semicolons) {
+  int fresh[length] = {0};
+  for (int i = 0; i < 8; ++i) add_one_among_semicolons(fresh);
+  CHECK_EQUAL(fresh[0], 8);
+}
+
 // The tests know these lines by their numbers.
 #line 1000
 static void add_one(int* fresh) {
@@ -130,5 +189,12 @@ static void add_one(int* fresh) {
 #line 2000 "dir/<img src=x onerror=document.title=1>\"&'\\\033[2J{}é.c"
 static void add_one_in_an_odd_file(int* fresh) {
 #pragma omp target map(tofrom : fresh[0 : sizeof "</script><b>" * 0 + length])
+  fresh[0] += ON_DEVICE;
+}
+
+#line 28 "a;b.c"
+static void add_one_among_semicolons(int* fresh) {
+  // This region is on line 30.
+#pragma omp target map(tofrom : fresh[0 : sizeof "];" * 0 + length])
   fresh[0] += ON_DEVICE;
 }
