@@ -16,13 +16,16 @@ add_library(
     info/info.cpp
     launch/launch.cpp
     launch/stock.cpp
+    launch/witness.cpp
     program/device_survey.cpp
     program/installation.cpp
     program/linked_program.cpp
     program/program_file.cpp
     run/run.cpp
+    run/supervise.cpp
     system/memory_file.cpp
     system/process.cpp
+    system/temporary_folder.cpp
     tune/choice.cpp
     tune/round_trip.cpp
     tune/tune.cpp)
@@ -35,8 +38,15 @@ endif()
 
 add_subdirectory(report)
 
+# It is preloaded into shells, which must not get a sanitizer with it.
+add_library(baton_witness MODULE launch/witness_library.c)
+set_target_properties(baton_witness PROPERTIES BATON_UNINSTRUMENTED ON LINK_OPTIONS "")
+target_link_libraries(baton_witness PRIVATE ${CMAKE_DL_LIBS})
+baton_loadable_library(baton_witness FILE libbaton-witness.so)
+
 add_executable(baton main.cpp)
 target_link_libraries(baton PRIVATE baton_report baton_tools CLI11::CLI11)
+add_dependencies(baton baton_witness)
 target_compile_definitions(baton PRIVATE BATON_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 would double this file's build time, to save a millisecond at start.
 target_compile_options(baton PRIVATE -O0)

@@ -1,4 +1,5 @@
 // `baton run`, `info` and `compare`, as a user types them.
+#include <csignal>
 #include <filesystem>
 
 #include "test/support/expect.h"
@@ -12,6 +13,11 @@ Command shell_on_baton(Phrases words, const std::string& script) {
   words.insert(words.end(), {"--", "sh", "-c", script});
   return baton_command_for_shell(words);
 }
+
+// Lines for those scripts. They print nothing on standard output.
+const std::string offload =
+    "LD_PRELOAD=\"$SANITIZER $LD_PRELOAD\" LIBOMPTARGET_PLUGIN=host " + saxpy.path() + " 8 1 >&2; ";
+const std::string stock_folders = toolchain_dir(19) + "/stock:" + toolchain_dir(19) + "/libomp";
 
 TEST(CommandLine, HelpVersionAndMistakes) {
   expect_end(baton_command({"--version"}), 0, {"baton 0."});
@@ -61,6 +67,54 @@ TEST(Run, SaysWhatWouldKeepBatonOut) {
              {"linked statically", "-lomptarget"});
 }
 
+class RunWithProfile : public testing::Test {
+ protected:
+  Command script(const std::string& text) const {
+    return shell_on_baton({"run", "--profile", folder.path() + "/[%r].json"}, text)
+        .with({{"TMPDIR", folder.path()}});
+  }
+
+  const TemporaryFolder folder;
+  const std::string trace = folder.path() + "/[0].json";
+};
+
+TEST_F(RunWithProfile, FailsIfAScriptKeepsBatonOut) {
+  expect_end(script("LD_LIBRARY_PATH=" + stock_folders + ":$LD_LIBRARY_PATH " + offload), 125,
+             {"PASS", "Baton wrote no profile", "LD_LIBRARY_PATH had been changed"});
+  expect_end(script("true"), 125, {"was seen to load an offload runtime"});
+  expect_end(script("exit 7"), 7, {"Baton wrote no profile"});
+}
+
+TEST_F(RunWithProfile, AScriptThatLetsBatonInEndsAsItWouldAlone) {
+  expect_end(script(offload + "exit 7"), 7);
+  EXPECT_TRUE(contains(read_file(trace), "baton-trace"));
+  // Like a rank on another machine, this one is known only by its trace.
+  expect_end(script("LD_PRELOAD=; " + offload), 0);
+  std::filesystem::remove(trace);
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+}
+
+TEST_F(RunWithProfile, SignalsPassBothWays) {
+  expect_end(script("trap 'exit 9' TERM; kill $PPID; while :; do sleep 0.01; done"), 9);
+  expect_end(script("kill -USR1 $$"), 128 + SIGUSR1);
+}
+
+TEST_F(RunWithProfile, SeesOffloadCodeThatIsOpenedLate) {
+  const std::string open_late = "import ctypes, os; ctypes.CDLL('" +
+                                Program{"libcounter.so"}.path() + "', os.RTLD_LOCAL); os._exit(0)";
+  expect_end(script("LD_LIBRARY_PATH=" + stock_folders + " python3 -c \"" + open_late + '"'), 125,
+             {"python3 loaded " + toolchain_dir(19)});
+}
+
+TEST(Run, GdbShowsTheLineOfARegionThatCrashes) {
+  if (is_sanitized()) GTEST_SKIP() << "a sanitizer's runtime cannot be preloaded into gdb";
+  if (!is_on_path("gdb")) GTEST_SKIP() << "no gdb: run scripts/setup --ci";
+  Command gdb = baton_command({"run", "--plugin", "host", "--", "gdb", "-nx", "-batch", "-ex",
+                               "run", "-ex", "backtrace", Program{"crash"}.path()});
+  gdb.limit_seconds = 60;
+  expect_end(gdb, 0, {"SIGSEGV", "#0  ", "__omp_offloading_", "crash.c:7", "in main"});
+}
+
 TEST(Run, NamesAmdsCompilerAsOneThatIsNotServed) {
   std::string bytes = read_file(saxpy.path());
   for (const auto& [upstream, amds] :
@@ -104,11 +158,27 @@ TEST(Compare, CountsBothRuntimesOnTheSimulator) {
 }
 
 TEST(Compare, NoticesDifferencesButNotWhatVariesAnyway) {
-  const Phrases compare = {"compare", "--runs", "2"};
-  expect_end(shell_on_baton(compare, "echo same; echo $$"), 0, {"agrees in 1 of 2 lines"});
-  expect_end(shell_on_baton(compare, "echo same; echo $LD_LIBRARY_PATH"), 1, {"DIFFERS at line 2"});
-  expect_end(shell_on_baton(compare, "case $LD_LIBRARY_PATH in *lib/baton:*) exit 3; esac"), 1,
+  const auto compare = [](const std::string& script) {
+    return shell_on_baton({"compare", "--runs", "2"}, offload + script)
+        .with({{"LD_LIBRARY_PATH", stock_folders}});
+  };
+  expect_end(compare("echo same; echo $$"), 0, {"agrees in 1 of 2 lines"});
+  expect_end(compare("echo same; echo $LD_LIBRARY_PATH"), 1, {"DIFFERS at line 2"});
+  expect_end(compare("case $LD_LIBRARY_PATH in *lib/baton:*) exit 3; esac"), 1,
              {"DIFFERS: 0 0 on stock, 3 3 on Baton"});
+}
+
+TEST(Compare, RefusesAScriptThatChoosesTheRuntimeItself) {
+  const auto refuses = [](const std::string& script, const Phrases& phrases) {
+    const Outcome outcome = expect_end(shell_on_baton({"compare"}, script), 1, phrases);
+    EXPECT_FALSE(contains(outcome.out, "agrees")) << outcome;
+  };
+  refuses("LD_LIBRARY_PATH=" + stock_folders + ' ' + offload,
+          {"saxpy loaded " + toolchain_dir(19), "LD_LIBRARY_PATH had been changed"});
+  refuses("LD_LIBRARY_PATH=" + lib_dir() + ":$LD_LIBRARY_PATH " + offload, {"in place of stock"});
+  refuses(Program{"saxpy_with_rpath"}.path(), {"in place of Baton", "`baton info"});
+  refuses("echo same", {"was seen to load an offload runtime"});
+  refuses("case $LD_LIBRARY_PATH in *lib/baton:*) " + offload + "esac", {"LLVM's own to"});
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "common/base/report.h"
 #include "tools/compare/agreement.h"
 #include "tools/launch/stock.h"
+#include "tools/launch/witness.h"
 #include "tools/system/exit_status.h"
 #include "tools/system/memory_file.h"
 
@@ -36,7 +37,9 @@ constexpr CountRow kernel_driver_rows[] = {
 
 struct Side {
   std::string_view name;
+  bool is_baton;
   Invocation invocation;
+  std::optional<Witness> witness;  // Unless the program's file shows which runtime it gets.
   std::vector<Finished> runs;
   nlohmann::json counts;  // What a simulator wrote in the last run.
 
@@ -48,6 +51,22 @@ Result<> run_once(Side& side) {
   side.invocation.variables["BATON_SIM_STATS"] = counts.path();
   side.runs.push_back(BATON_TRY(run_and_wait(side.invocation)));
   side.counts = nlohmann::json::parse(counts.contents(), nullptr, false);
+  return {};
+}
+
+Result<> check_runtime_used(const Side& side) {
+  if (!side.witness) return {};
+  const std::vector<RuntimeUse> uses = side.witness->uses();
+  if (uses.empty() && side.is_baton) return explain_no_runtime(side.invocation.path);
+  if (uses.empty())
+    return fail("without Baton, {} loaded no offload runtime; add the folder of LLVM's own to {}",
+                side.invocation.path, library_path);
+  for (const RuntimeUse& use : uses) {
+    if (use.is_baton() == side.is_baton) continue;
+    if (side.is_baton) return use.explain_other_runtime();
+    return fail("{} loaded Baton, from {}, in place of stock. Let the script leave the choice open",
+                use.program, use.runtime);
+  }
   return {};
 }
 
@@ -113,14 +132,28 @@ void print_measurements(const Side& stock, const Side& baton, std::span<const Co
              ranges_overlap ? ", which is within the spread of the runs" : "");
 }
 
-void print_failure(const Side& side) {
+void print_errors(const Side& side, const std::string& text) {
   constexpr std::size_t shown_bytes = 2000;
-  const auto failed = std::ranges::find_if(side.runs, &Finished::status);
-  if (failed == side.runs.end() || failed->err.empty()) return;
-  const std::string& text = failed->err;
+  if (text.empty()) return;
   fmt::print("\nThe end of standard error on {}:\n{}{}", side.name,
              text.substr(text.size() - std::min(text.size(), shown_bytes)),
              text.ends_with('\n') ? "" : "\n");
+}
+
+void print_failure(const Side& side) {
+  const auto failed = std::ranges::find_if(side.runs, &Finished::status);
+  if (failed != side.runs.end()) print_errors(side, failed->err);
+}
+
+Result<> check_each_used_its_runtime(const Side& stock, const Side& baton) {
+  for (const Side* side : {&baton, &stock}) {
+    const Result<> used = check_runtime_used(*side);
+    if (used) continue;
+    print_errors(*side, side->runs.back().err);
+    std::fflush(stdout);
+    return fail("there is nothing to compare: {}", used.error().message);
+  }
+  return {};
 }
 
 }  // namespace
@@ -128,21 +161,25 @@ void print_failure(const Side& side) {
 Result<int> compare_runtimes(const CompareOptions& options) {
   const LaunchOptions& launch = options.launch;
   const std::string path = BATON_TRY(find_program(launch.command.front()));
-  Side stock{"stock", BATON_TRY(invocation_on_stock(path, launch))};
-  Side baton{"Baton", BATON_TRY(invocation_on_baton(path, launch))};
+  Side stock{"stock", false, BATON_TRY(invocation_on_stock(path, launch))};
+  Side baton{"Baton", true, BATON_TRY(invocation_on_baton(path, launch))};
   const std::string plugin =
       BATON_TRY(aim_stock_at_batons_device(stock.invocation, launch.has_simulated_gpus()));
   if (plugin.empty())
     report(path + " holds no device code itself, so each runtime chooses its own device");
 
-  require_device(stock.invocation);
-  require_device(baton.invocation);
+  for (Side* side : {&stock, &baton}) {
+    require_device(side->invocation);
+    if (BATON_TRY(needs_witness(side->invocation)))
+      side->witness.emplace(BATON_TRY(Witness::attach(side->invocation.variables)));
+  }
   for (int run = 1; run <= options.runs; ++run) {
     for (Side* side : {&stock, &baton}) {
       BATON_TRY(run_once(*side));
       report(fmt::format("run {} of {} on {}: {:.3f} s", run, options.runs, side->name,
                          side->runs.back().seconds));
     }
+    BATON_TRY(check_each_used_its_runtime(stock, baton));
   }
 
   const Agreement status = compare_statuses(stock.runs, baton.runs);

@@ -10,7 +10,7 @@ struct CompareOptions {
   int runs = 5;  // On each runtime.
 };
 
-// Succeeds if the exit statuses and the outputs agree.
+// Succeeds if each side really ran on its runtime, and the exit statuses and the outputs agree.
 Result<int> compare_runtimes(const CompareOptions& options);
 
 }  // namespace baton::tools

@@ -12,7 +12,8 @@ struct RunOptions {
   std::string profile;
 };
 
-// Returns only if the program was not started, after saying why.
+// Returns if the program was not started, after saying why. It also returns, with the program's
+// status, if it had to stay and see whether a script let Baton write the profile.
 Result<int> run_program(const RunOptions& options);
 
 }  // namespace baton::tools

@@ -1,4 +1,4 @@
-// How the baton command ends. The last three are those of env(1) and timeout(1), and keep `run`'s
+// How the baton command ends. 125 to 127 are those of env(1) and timeout(1), and keep `run`'s
 // own failures apart from the program's.
 #pragma once
 
@@ -10,5 +10,8 @@ inline constexpr int usage = 2;
 inline constexpr int refused = 125;
 inline constexpr int not_executable = 126;
 inline constexpr int not_found = 127;
+
+// As a shell reports a program that the signal ended.
+constexpr int of_signal(int signal) { return 128 + signal; }
 
 }  // namespace baton::tools::exit_status

@@ -15,8 +15,6 @@
 namespace baton::tools {
 namespace {
 
-constexpr int status_of_first_signal = 128;
-
 bool is_executable_file(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
@@ -40,7 +38,7 @@ Result<int> fork_and_wait(const std::function<int()>& body) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0)
     if (errno != EINTR) return fail("cannot wait for a process: {}", std::strerror(errno));
-  return WIFEXITED(status) ? WEXITSTATUS(status) : status_of_first_signal + WTERMSIG(status);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : exit_status::of_signal(WTERMSIG(status));
 }
 
 void write_text(const MemoryFile& file, const std::string& text) {
