@@ -59,6 +59,19 @@ TEST(JitEntry, OfVersionOneStaysReadable) {
   EXPECT_EQ(read_entry(rig.cache() + name).compiler, sample.compiler);
 }
 
+// Baton 0.1, as released, compiled this one from sum.c.
+TEST(JitEntry, OfTheFirstReleaseIsFoundByItsKey) {
+  const JitRig rig;
+  const std::string name = "/1b7853e8246a364603f66b949e8d8103.entry";
+  const auto cache = open_cache(rig.cache());
+  write_file(rig.cache() + name, read_file(source_dir() + "/test/jit/version1" + name));
+  const jit::Entry entry = read_entry(rig.cache() + name);
+  EXPECT_EQ(entry.key.producer, "LLVM19.1.7");
+  EXPECT_TRUE(entry.code.starts_with("\177ELF"));
+  EXPECT_EQ(cache.find(entry.key), entry.code);
+  EXPECT_TRUE(contains(run(rig.baton_cache({"list"})).out, "x86_64 -O3, LLVM19"));
+}
+
 TEST(JitEntry, IsRefusedAfterAnyChange) {
   const std::string whole = jit::encode_entry(sample);
   EXPECT_EQ(jit::parse_entry(jit::bytes_of(whole)).value().key, sample.key);

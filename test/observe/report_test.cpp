@@ -70,6 +70,13 @@ TEST_F(Report, Version1StaysReadableAndIsSortedWorstFirst) {
   EXPECT_EQ(outcome.out, read_file(source_dir() + "/test/observe/version1.txt"));
 }
 
+// Baton 0.1 wrote this one, as released.
+TEST_F(Report, ATraceOfTheFirstReleaseOpens) {
+  const Outcome outcome = expect_end(
+      baton_command({"report", source_dir() + "/test/observe/release_0_1.json"}), 0, {"10 calls"});
+  EXPECT_EQ(row_of(outcome, "watched.c:92"), "1 0 12 B 4 B direct 2 target watched.c:92 ");
+}
+
 TEST_F(Report, ABadTraceIsNamedWithItsFault) {
   expect_pass(profiled(trace, "loop", 10));
   const std::string whole = read_file(trace);
