@@ -118,6 +118,10 @@ static void alloc(struct Timer* timer, long size) {
   }
 }
 
+static void random_sizes(struct Timer* timer, long size) {
+  TIMED_LOOP(i, timer) free(allocate(random_size(i)));
+}
+
 KERNEL qmc_kernel(const long* table, const long* in, long* out) {
   out[OUTPUT_WORDS - 1] = in[INPUT_WORDS - 1] + table[TABLE_WORDS - 1];
   ++regions;
@@ -186,6 +190,7 @@ int main(int argc, char** argv) {
       {"nowait", empty},
       {"launches128", launches128},
       {"temporaries", temporaries},
+      {"random_sizes", random_sizes},
       {"arguments", arguments, 1},
       {"transfer", transfer, 8},
       {"mappings", present16},

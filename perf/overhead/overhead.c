@@ -151,6 +151,19 @@ static void alloc(struct Timer* timer, long size) {
   free(data);
 }
 
+static void random_sizes(struct Timer* timer, long size) {
+  char* data = calloc(LARGEST_RANDOM_SIZE, 1);
+  CHECK(data != NULL);
+  TIMED_LOOP(i, timer) {
+    const long bytes = random_size(i);
+#pragma omp target enter data map(alloc : data[0 : bytes])
+    if (i == 0) CHECK(is_present(data + bytes - 1));
+#pragma omp target exit data map(release : data[0 : bytes])
+  }
+  CHECK(!is_present(data));
+  free(data);
+}
+
 static void nowait(struct Timer* timer, long size) {
   unsigned long state = 0;
   unsigned long expected = 0;
@@ -249,6 +262,7 @@ int main(int argc, char** argv) {
       {"nowait", nowait},
       {"launches128", launches128},
       {"temporaries", temporaries},
+      {"random_sizes", random_sizes},
       {"arguments", arguments, 1},
       {"transfer", transfer, 8},
       {"arrays8", arrays8, 512},

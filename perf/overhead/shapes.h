@@ -7,6 +7,7 @@ enum {
   UPDATE_WORDS = 256 / sizeof(long),
   SMALLEST_ALLOCATION = 64,
   ALLOCATION_SIZES = 17,  // They double, up to 4 MiB.
+  LARGEST_RANDOM_SIZE = 16 << 20,
   CHAIN_LENGTH = 16,
   LAUNCHES = 128,
   TABLE_WORDS = (1 << 20) / sizeof(long),
@@ -18,6 +19,15 @@ static inline long words_in(long bytes) { return (bytes + sizeof(long) - 1) / si
 
 // From 512 B to 8 KiB, and different in consecutive passes.
 static inline long temporary_words(long pass) { return 64 * (1 + pass % 16); }
+
+// The same for every runtime, since it depends only on the pass.
+static inline long random_below(long limit, long pass) {
+  unsigned long bits = pass + 1;
+  for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 29) * 0x9e3779b97f4a7c15;
+  return (long)(bits >> 32) % limit;
+}
+
+static inline long random_size(long pass) { return 1 + random_below(LARGEST_RANDOM_SIZE, pass); }
 
 #define PRAGMA_TEXT(...) _Pragma(#__VA_ARGS__)
 #define PRAGMA(...) PRAGMA_TEXT(__VA_ARGS__)

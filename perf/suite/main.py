@@ -38,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="where to write (default: perf/results in the build tree)")
     options = parser.parse_args()
 
-    cases = {*SCENARIOS, *COUNTED_SCENARIOS, *SWEEPS, "company", "startup", "loop"}
+    cases = {*SCENARIOS, *COUNTED_SCENARIOS, *SWEEPS, "growth", "company", "startup", "loop"}
     cases.update(f"{name}:{size}" for name, sizes in SWEEPS.items() for size in sizes)
     if unknown := set(options.sections) - {"all", *SECTIONS} or set(options.only) - cases:
         parser.error(f"no such section or case: {', '.join(sorted(unknown))}; see --help")

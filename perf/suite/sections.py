@@ -16,7 +16,8 @@ Figures = dict[str, dict[str, float]]
 
 CORE_SCENARIOS = ("empty", "scalar", "present16", "args64", "qmc", "update", "alloc", "table100k",
                   "threads2", "arrays16")
-SCENARIOS = (*CORE_SCENARIOS, "nowait", "nowait_alone", "launches128", "temporaries")
+SCENARIOS = (*CORE_SCENARIOS, "nowait", "nowait_alone", "launches128", "temporaries",
+             "random_sizes")
 COUNTED_SCENARIOS = ("empty", "scalar", "present16", "args64", "qmc", "arrays8")
 SWEEPS = {
     "arguments": (1, 4, 16, 64, 256),
@@ -24,6 +25,9 @@ SWEEPS = {
     "mappings": (16, 1_000, 10_000, 100_000, 1_000_000),
     "threads": (1, 2, 4, 8, 16),
 }
+GROWTH_ORDERS = ("rising", "falling", "random")
+GROWTH_PHASES = ("map", "attach", "unmap")
+GROWTH_COUNTS = (100_000, 1_000_000)
 SIMULATOR_COUNTS = ("waits", "driver_calls", "dispatches", "engine_copies", "allocations", "locks")
 
 # By electrons: enough moves for a hundred turns or more.
@@ -109,6 +113,25 @@ def sweep(name: str, plan: Plan) -> Iterator[Trial]:
     for size in sizes:
         if name != "threads" or size <= 2 * (os.cpu_count() or 1):
             yield from beside_floor(plan, name, f"{name}:{size}", plan.fewer_repeats())
+
+
+def growth_case(order: str, count: int, phase: str = "all") -> str:
+    return f"{order} {phase}:{count}"
+
+
+def growth(plan: Plan) -> Iterator[Trial]:
+    """Only Baton is measured, against itself."""
+    def measure(order: str, count: int) -> Figures:
+        items = count // 1000 if plan.quick else count
+        phases = plan.build.command(baton, "growth", order, str(items)).run().figures()
+        return {growth_case(order, count, phase): {"ns": time}
+                for phase, time in (phases | {"all": sum(phases.values())}).items()}
+
+    baton = plan.build.runtimes[0]
+    for order in GROWTH_ORDERS if plan.wants("growth") else ():
+        for count in GROWTH_COUNTS:
+            yield Trial("growth", growth_case(order, count), baton.name, plan.fewer_repeats(),
+                        partial(measure, order, count))
 
 
 def company(plan: Plan) -> Iterator[Trial]:
@@ -244,6 +267,7 @@ def instructions(plan: Plan) -> Iterator[Trial]:
 SECTIONS: dict[str, Callable[[Plan], Iterator[AnyTrial]]] = {
     "overhead": overhead,
     **{name: partial(sweep, name) for name in SWEEPS},
+    "growth": growth,
     "company": company,
     "startup": startup,
     "loop": loop,

@@ -3,7 +3,8 @@ from dataclasses import dataclass
 from typing import Iterator, Optional
 
 from suite.results import BATON_BESIDE, COLUMNS, Results, ratio
-from suite.targets import Target, loop_ratio
+from suite.sections import GROWTH_COUNTS, GROWTH_ORDERS, GROWTH_PHASES
+from suite.targets import Target, growth_ratio, growth_times, loop_ratio
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,15 @@ def figure_rows(results: Results, table: Table) -> Iterator[list[str]]:
             yield [case, *map(number, values + gains)]
 
 
+def growth_table(results: Results) -> str:
+    header = ["", *(f"{count:,}: ms" for count in GROWTH_COUNTS), "ratio",
+              *(f"{phase}: ratio" for phase in GROWTH_PHASES)]
+    rows = [[order, *(number(ratio(time, 1e6)) for time in growth_times(results, order)),
+             *(number(growth_ratio(results, order, phase)) for phase in ("all", *GROWTH_PHASES))]
+            for order in GROWTH_ORDERS]
+    return markdown("Mapping, attaching and unmapping many items: Baton's CPU time", header, rows)
+
+
 def target_row(target: Target) -> list[str]:
     return [target.name, f"{target.relation} {target.bound:g}", number(target.value),
             target.worst_case, "met" if target.is_met() else "MISSED"]
@@ -75,6 +85,8 @@ def tables(results: Results, targets: list[Target]) -> Iterator[str]:
     for table in TABLES:
         if rows := list(figure_rows(results, table)):
             yield markdown(table.title, header, rows)
+    if results.cases("growth"):
+        yield growth_table(results)
     if results.cases("loop"):
         yield markdown("Large loop: a target region's time over a plain `parallel for`'s",
                        ["", *COLUMNS],

@@ -6,7 +6,7 @@ from typing import Callable, Iterable, Iterator, Optional
 
 from suite.build import SIMULATORS
 from suite.results import BATON, FLOOR, STOCK_16, STOCK_19, STOCK_22, Results, ratio
-from suite.sections import CORE_SCENARIOS, SCENARIOS
+from suite.sections import CORE_SCENARIOS, GROWTH_COUNTS, GROWTH_ORDERS, SCENARIOS, growth_case
 
 RELATIONS = {"≥": operator.ge, ">": operator.gt, "≤": operator.le, "<": operator.lt}
 
@@ -42,6 +42,21 @@ def least(cases: Iterable[str], gain: Gain) -> tuple[Optional[float], str]:
     return min((value, case) for case, value in gains.items()) if gains else (None, "")
 
 
+def greatest(cases: Iterable[str], cost: Gain) -> tuple[Optional[float], str]:
+    costs = complete(cases, cost)
+    return max((value, case) for case, value in costs.items()) if costs else (None, "")
+
+
+def growth_times(results: Results, order: str, phase: str = "all") -> list[Optional[float]]:
+    return [results.value("growth", growth_case(order, count, phase), BATON)
+            for count in GROWTH_COUNTS]
+
+
+def growth_ratio(results: Results, order: str, phase: str = "all") -> Optional[float]:
+    few, many = growth_times(results, order, phase)
+    return ratio(many, few)
+
+
 def overhead_targets(results: Results) -> Iterator[Target]:
     def over(stock: str) -> Gain:
         return lambda case: results.gain("overhead", case, stock)
@@ -57,6 +72,8 @@ def overhead_targets(results: Results) -> Iterator[Target]:
     for stock in (STOCK_16, STOCK_19, STOCK_22):
         yield Target(f"Speed-up over {stock}, least of all scenarios", ">", 1,
                      *least(SCENARIOS, over(stock)))
+    yield Target("Allocations of random sizes, least speed-up over any stock", ">", 1,
+                 results.least_gain("overhead", "random_sizes"))
     yield Target("Goal: speed-up over the fastest stock, geometric mean", "≥", 20,
                  mean(CORE_SCENARIOS, lambda case: results.least_gain("overhead", case)))
 
@@ -74,6 +91,8 @@ def scaling_targets(results: Results) -> Iterator[Target]:
                  swept("mappings", 1_000_000, "bookkeeping_bytes"))
     yield Target("A million mappings, times a region's time among 16", "<", 1.5,
                  ratio(swept("mappings", 1_000_000), swept("mappings", 16)))
+    yield Target("Mapping, attaching and unmapping a million items, times 100,000", "≤", 15,
+                 *greatest(GROWTH_ORDERS, lambda order: growth_ratio(results, order)))
 
 
 def loop_ratio(results: Results, runtime: str) -> Optional[float]:
