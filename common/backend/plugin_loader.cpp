@@ -15,7 +15,7 @@ namespace {
 
 struct BuiltIn {
   std::string_view name;
-  std::unique_ptr<Plugin> (*create)(GpuPolicy);
+  std::unique_ptr<v2::Plugin> (*create)(GpuPolicy);
 };
 
 constexpr BuiltIn built_ins[] = {{"amdgpu", amdgpu::create_plugin},
@@ -79,8 +79,7 @@ Result<std::vector<std::string>> parse_plugin_list(std::string_view list) {
 
 Result<std::unique_ptr<Backend>> load_backend(const std::string& name, GpuPolicy policy) {
   const BuiltIn* built_in = find_built_in(name);
-  auto plugin = built_in ? version1::adapt(built_in->create(policy))
-                         : BATON_TRY(load_from_path(name, policy));
+  auto plugin = built_in ? built_in->create(policy) : BATON_TRY(load_from_path(name, policy));
   return std::make_unique<Backend>(name, std::move(plugin));
 }
 

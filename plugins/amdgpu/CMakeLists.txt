@@ -12,6 +12,7 @@ add_library(
   amd_device.cpp
   amdgpu_plugin.cpp
   batch_queue.cpp
+  batch_starter.cpp
   code_object.cpp
   copy_kernel.cpp
   copy_kernel_images.cpp
@@ -22,6 +23,8 @@ add_library(
   kernel.cpp
   memory.cpp
   metadata.cpp
+  profiling.cpp
+  submission.cpp
   target_id.cpp
   topology.cpp)
 target_link_libraries(baton_plugin_amdgpu PUBLIC baton_interface PRIVATE baton_elf_checks)

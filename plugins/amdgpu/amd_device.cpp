@@ -1,13 +1,17 @@
 #include "plugins/amdgpu/amd_device.h"
 
 #include "plugins/amdgpu/batch_queue.h"
+#include "plugins/shared/aligned_allocations.h"
 
 namespace baton::amdgpu {
 namespace {
 
+// Pools hand out whole pages.
+constexpr std::size_t pool_alignment = 4096;
+
 class AmdModule final : public Module {
  public:
-  AmdModule(Device& device, std::unique_ptr<Executable> executable)
+  AmdModule(v2::Device& device, std::unique_ptr<Executable> executable)
       : device_(device), executable_(std::move(executable)) {}
 
   Result<const Kernel*> find_kernel(const std::string& name) override {
@@ -27,15 +31,14 @@ class AmdModule final : public Module {
     const Launch launch{.kernel = BATON_TRY(find_kernel(name))};
     if (!launch.kernel) return {};
     const auto queue = BATON_TRY(device_.create_queue(QueueUse::batches));
-    BATON_TRY(queue->submit({.launch = &launch}));
-    return queue->wait();
+    return queue->submit_and_wait({.launch = &launch});
   }
 
-  Device& device_;
+  v2::Device& device_;
   std::unique_ptr<Executable> executable_;
 };
 
-class AmdDevice final : public Device {
+class AmdDevice final : public v2::Device {
  public:
   AmdDevice(const Driver& driver, std::span<const GpuAgent> agents, std::size_t index,
             MemoryAccess& access, const DeviceOptions& options, v2::GpuPolicy policy)
@@ -51,7 +54,7 @@ class AmdDevice final : public Device {
     return {.device = reinterpret_cast<void*>(gpu_.agent.handle.handle)};
   }
 
-  Result<void*> allocate(MemoryKind kind, std::size_t size) override {
+  Result<void*> allocate(MemoryKind kind, std::size_t size, std::size_t alignment) override {
     BATON_TRY(gpu_.check_usable());
     const GpuAgent& agent = gpu_.agent;
     const auto host_pool = agent.nearest_host.pinned_pool;
@@ -63,11 +66,13 @@ class AmdDevice final : public Device {
       if (&other != &agent && can_access(gpu_.driver, other.handle, pool))
         users.push_back(other.handle);
     if (users.size() == 1 && pool.handle != host_pool.handle) users.clear();  // It is the owner.
-    return allocate_from_pool(gpu_.driver, pool, size, users);
+    return aligned_.allocate(size, alignment, [&](std::size_t bytes) {
+      return allocate_from_pool(gpu_.driver, pool, bytes, users);
+    });
   }
 
-  void release(MemoryKind /*kind*/, void* address, std::size_t /*size*/) override {
-    const PoolMemory freed_here(gpu_, address);
+  void release(MemoryKind /*kind*/, void* address, std::size_t size) override {
+    const PoolMemory freed_here(gpu_, aligned_.remove(address, size).address);
   }
 
   Result<void*> lock(void* host, std::size_t size) override {
@@ -81,7 +86,7 @@ class AmdDevice final : public Device {
     return gpu_.is_usable() ? access_.find_pinned(gpu_, host, size) : nullptr;
   }
 
-  Result<bool> reach(Device& owner, const void* address) override {
+  Result<bool> reach(v2::Device& owner, const void* address) override {
     BATON_TRY(gpu_.check_usable());
     if (&owner == this) return true;
     if (!can_access(gpu_.driver, gpu_.agent.handle, static_cast<AmdDevice&>(owner).gpu_.agent.pool))
@@ -95,7 +100,7 @@ class AmdDevice final : public Device {
     return std::make_unique<AmdModule>(*this, std::move(executable));
   }
 
-  Result<std::unique_ptr<Queue>> create_queue(QueueUse use) override {
+  Result<std::unique_ptr<v2::Queue>> create_queue(QueueUse use) override {
     return BatchQueue::create(gpu_, hardware_queues_, copy_kernel_.get(), use);
   }
 
@@ -105,13 +110,14 @@ class AmdDevice final : public Device {
   MemoryAccess& access_;
   std::unique_ptr<CopyKernel> copy_kernel_;
   HardwareQueuePool hardware_queues_;
+  AlignedAllocations aligned_{pool_alignment};
 };
 
 }  // namespace
 
-std::unique_ptr<Device> open_device(const Driver& driver, std::span<const GpuAgent> agents,
-                                    std::size_t index, MemoryAccess& access,
-                                    const DeviceOptions& options, v2::GpuPolicy policy) {
+std::unique_ptr<v2::Device> open_device(const Driver& driver, std::span<const GpuAgent> agents,
+                                        std::size_t index, MemoryAccess& access,
+                                        const DeviceOptions& options, v2::GpuPolicy policy) {
   return std::make_unique<AmdDevice>(driver, agents, index, access, options, policy);
 }
 

@@ -2,11 +2,12 @@
 
 #include "plugins/amdgpu/amd_device.h"
 #include "plugins/amdgpu/code_object.h"
+#include "plugins/shared/submissions.h"
 
 namespace baton::amdgpu {
 namespace {
 
-class AmdPlugin final : public Plugin {
+class AmdPlugin final : public v2::Plugin {
  public:
   explicit AmdPlugin(v2::GpuPolicy policy) : policy_(policy) {}
 
@@ -21,12 +22,24 @@ class AmdPlugin final : public Plugin {
     return devices;
   }
 
+  // The default shape is LLVM's, since programs have been tuned against it.
+  v2::DeviceProperties properties(std::size_t /*device*/) const override {
+    return {.batches_in_flight = max_batches_in_flight,
+            .waiting_copy_blocks_engine = true,
+            .default_group_size = 256,
+            .max_grid_threads = UINT32_MAX,
+            .needs_heap_block = true,
+            .suits_zero_copy = true,
+            .pageable_memory_advice = "try HSA_XNACK=1"};
+  }
+
   Result<> check_image(std::size_t device, Image image) const override {
     BATON_TRY(check_number(device));
     return check_target(image, agents_[device].isas);
   }
 
-  Result<std::unique_ptr<Device>> open(std::size_t device, const DeviceOptions& options) override {
+  Result<std::unique_ptr<v2::Device>> open(std::size_t device,
+                                           const DeviceOptions& options) override {
     BATON_TRY(check_number(device));
     BATON_TRY(driver_->check_running());
     const GpuAgent& agent = agents_[device];
@@ -53,7 +66,7 @@ class AmdPlugin final : public Plugin {
 
 }  // namespace
 
-std::unique_ptr<Plugin> create_plugin(v2::GpuPolicy policy) {
+std::unique_ptr<v2::Plugin> create_plugin(v2::GpuPolicy policy) {
   return std::make_unique<AmdPlugin>(policy);
 }
 

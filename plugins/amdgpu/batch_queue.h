@@ -1,92 +1,49 @@
-// Turns a batch into engine copies and AQL packets that end in one signal:
+// A queue: gives each batch a submission and a ticket, and waits for them.
 //
-//   engine uploads, a signal each
-//   [scatter] [barrier-ANDs on the uploads] [launch] -> `ready`  [gather]    one doorbell
-//   engine downloads after `ready`, a signal each
-//   [barrier-ANDs on the downloads] -> `done`                                one doorbell
-//
-// Absent steps drop out, and whatever comes last carries `done`. Rings and engines are first in,
-// first out and shared, so a step depends only on steps already handed to the driver: then there
-// can be no cycle. Signals and kernarg memory are reused only after `done`, when every reader of
-// them has finished.
+// While any of its batches is in flight it keeps to one ring, where the barrier bit orders them.
+// Engine copies never enter the ring, so there the earlier batch is a predecessor like any other.
 #pragma once
 
-#include "plugins/amdgpu/copy_kernel.h"
-#include "plugins/amdgpu/hardware_queue.h"
+#include "plugins/amdgpu/batch_starter.h"
+#include "plugins/shared/recent_times.h"
 
 namespace baton::amdgpu {
 
-class BatchQueue final : public Queue {
+class BatchQueue final : public v2::Queue {
  public:
-  static Result<std::unique_ptr<Queue>> create(Gpu& gpu, HardwareQueuePool& pool,
-                                               const CopyKernel* copy_kernel, QueueUse use);
+  static Result<std::unique_ptr<v2::Queue>> create(Gpu& gpu, HardwareQueuePool& pool,
+                                                   const CopyKernel* copy_kernel, QueueUse use);
 
-  BatchQueue(Gpu& gpu, HardwareQueuePool& pool, const CopyKernel* copy_kernel, Signal done);
+  // `dedicated` is the ring of an interop queue, or null.
+  BatchQueue(Gpu& gpu, HardwareQueuePool& pool, const CopyKernel* copy_kernel,
+             Signal upload_counter, HardwareQueue* dedicated);
   ~BatchQueue() override;
 
-  Result<> submit(const Batch& batch) override;
-  [[gnu::noinline]] Result<bool> poll() override;
-  Result<> wait() override;
-  void* native_handle() override;
+  Result<v2::Ticket> submit(const v2::Batch& batch) override;
+  Result<bool> poll(v2::Ticket ticket) override;
+  Result<> wait(v2::Ticket ticket) override;
+  Result<> wait_for_uploads(v2::Ticket ticket) override;
+  v2::BatchTimes times(v2::Ticket ticket) override { return times_.find(ticket); }
+  void* native_handle() override { return is_interop_ ? ring_->handle() : nullptr; }
 
  private:
-  struct Phase {
-    std::size_t engine_copies = 0;
-    std::size_t kernel_copies = 0;
-    std::size_t kernel_bytes = 0;
-    std::size_t kernarg_offset = 0;  // Of the copy kernel's arguments. The launch's are at 0.
-  };
-
-  enum class Direction : std::uint8_t { upload, download };
-
-  // Before anything starts.
-  Result<> plan(const Batch& batch);
-  Result<> plan_phase(std::span<const Copy> copies, Phase& phase, std::size_t& kernarg_bytes) const;
-  [[gnu::cold, gnu::noinline]] Result<> reserve_kernargs(std::size_t bytes);
-  [[gnu::cold, gnu::noinline]] Result<> reserve_signals(std::size_t count);
-  bool needs_packets() const;
-
-  Result<> start(const Batch& batch);
-  [[gnu::noinline]] Result<> start_downloads(std::span<const Copy> copies);
-  [[gnu::noinline]] Result<> start_engine_copies(std::span<const Copy> copies, Direction direction,
-                                                 const hsa_signal_t* after, bool ends_batch);
-  void add_copy_dispatch(std::span<const Copy> copies, const Phase& phase,
-                         PacketList::Readers readers = PacketList::Readers::anyone);
-  void add_dependencies(std::size_t first_signal);
-  Result<> publish_with_done();
-  Result<> publish();
-  [[gnu::cold, gnu::noinline]] Failure wait_for_what_started(Error error);
-
-  Result<> finish(hsa_signal_value_t done_value);
-  [[gnu::cold, gnu::noinline]] void look_for_trouble();
-  std::size_t count_unfinished(std::size_t first_signal, std::size_t end_signal) const;
-  bool is_busy() const { return waiter_.busy.load(std::memory_order_relaxed); }
-  void become_idle();
-
-  std::byte* kernargs() const { return static_cast<std::byte*>(kernargs_.get()); }
+  bool has_nothing_to_do(const v2::Batch& batch) const;
+  Result<> start(const v2::Batch& batch, Submission& submission);
+  Result<> enable_profiling();
+  [[gnu::cold]] Failure wait_for_what_started(Submission& submission, Error error);
+  void wait_until_done(Submission& submission, v2::Ticket ticket);
+  [[gnu::cold]] void look_for_trouble(v2::Ticket ticket, const WaitLimit& limit) const;
+  Result<> retire_through(v2::Ticket ticket);
+  void release_ring_if_idle();
 
   Gpu& gpu_;
   HardwareQueuePool& pool_;
-  const CopyKernel* copy_kernel_;
-
-  Signal done_;  // The only one that raises an interrupt.
-  Signal ready_;
-  std::vector<Signal> copy_signals_;
-  PoolMemory kernargs_;
-  std::size_t kernarg_capacity_ = 0;  // A spare byte follows, for `publish`.
-  Health::Waiter waiter_;
-  HardwareQueue* dedicated_ = nullptr;  // For interop.
-  HardwareQueue* ring_ = nullptr;       // In use, or used last.
-
-  // The batch in flight.
-  Phase uploads_;
-  Phase downloads_;
-  const LoadedKernel* kernel_ = nullptr;
-  PacketList packets_;
-  std::optional<WaitLimit> limit_;  // Runs from the first poll or wait.
-  std::size_t signals_used_ = 0;
-  bool has_started_ = false;
-  bool holds_pooled_ring_ = false;
+  const bool is_interop_;
+  HardwareQueue* ring_;  // In use, or used last.
+  bool holds_ring_;
+  BatchStarter starter_;
+  Submissions<Submission> submissions_;
+  RecentTimes times_;
 };
 
 }  // namespace baton::amdgpu

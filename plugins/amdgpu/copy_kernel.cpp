@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugins/amdgpu/copy_kernel_images.h"
 #include "plugins/amdgpu/device/copy_table.h"
 
 namespace baton::amdgpu {
@@ -43,8 +44,9 @@ std::size_t CopyKernel::kernarg_bytes(std::size_t copies, std::size_t total_byte
 }
 
 // The kernel reads no hidden arguments, so the later pieces directly follow the first.
-void CopyKernel::write_dispatch(std::span<const Copy> copies, std::size_t total_bytes,
-                                std::byte* kernargs, hsa_kernel_dispatch_packet_t& packet) const {
+void CopyKernel::write_dispatch(std::span<const Copy> copies, std::span<const v2::Fill> fills,
+                                std::size_t total_bytes, std::byte* kernargs,
+                                hsa_kernel_dispatch_packet_t& packet) const {
   auto* pieces =
       reinterpret_cast<BatonCopyPiece*>(kernargs + offsetof(BatonCopyArguments, first_piece));
   reinterpret_cast<BatonCopyArguments*>(kernargs)->later_pieces =
@@ -58,6 +60,14 @@ void CopyKernel::write_dispatch(std::span<const Copy> copies, std::size_t total_
       pieces[count++] = {.to = reinterpret_cast<std::uintptr_t>(copy.to) + at,
                          .from = reinterpret_cast<std::uintptr_t>(copy.from) + at,
                          .size = std::min(step, copy.size - at)};
+  }
+  for (const v2::Fill& fill : fills) {
+    const std::uint64_t fill_bits =
+        std::uint64_t{1} << baton_fill_flag_bit | std::to_integer<std::uint64_t>(fill.value)
+                                                      << baton_fill_value_shift;
+    for (std::size_t at = 0; at < fill.size; at += step)
+      pieces[count++] = {.to = reinterpret_cast<std::uintptr_t>(fill.to) + at,
+                         .size = std::min(step, fill.size - at) | fill_bits};
   }
   const std::uint16_t header = packet.header;
   packet = one_group_;

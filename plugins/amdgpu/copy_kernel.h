@@ -1,8 +1,7 @@
-// Our own scatter and gather kernel, which moves all of a phase's Route::kernel copies in one
-// dispatch. The host cuts the copies into pieces, one for each group of the grid.
+// Our own scatter and gather kernel, which moves all of a phase's Route::kernel copies, and its
+// fills, in one dispatch. The host cuts them into pieces, one for each group of the grid.
 #pragma once
 
-#include "plugins/amdgpu/copy_kernel_images.h"
 #include "plugins/amdgpu/executable.h"
 
 namespace baton::amdgpu {
@@ -14,11 +13,12 @@ class CopyKernel {
 
   CopyKernel(std::unique_ptr<Executable> executable, const LoadedKernel& kernel);
 
-  // Enough kernarg memory for that many copies with that many bytes in all.
+  // Enough kernarg memory for that many copies and fills with that many bytes in all.
   static std::size_t kernarg_bytes(std::size_t copies, std::size_t total_bytes);
 
-  // Takes those of the copies that have Route::kernel; there must be one.
-  void write_dispatch(std::span<const Copy> copies, std::size_t total_bytes, std::byte* kernargs,
+  // Takes the fills, and those of the copies that have Route::kernel. There must be one of either.
+  void write_dispatch(std::span<const Copy> copies, std::span<const v2::Fill> fills,
+                      std::size_t total_bytes, std::byte* kernargs,
                       hsa_kernel_dispatch_packet_t& packet) const;
 
  private:

@@ -1,6 +1,7 @@
 #include "plugins/amdgpu/copy_kernel_images.h"
 
 #include <elf.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <cstring>
@@ -56,6 +57,17 @@ std::string relabel_for_gfx950(Image gfx942_image) {
   return bytes;
 }
 
+// Made once and never freed, since a device may be opened from a static object's destructor. Unlike
+// a function's static, pthread_once starts again in a child that was forked meanwhile.
+constinit pthread_once_t gfx950_once = PTHREAD_ONCE_INIT;
+constinit const std::string* gfx950_image = nullptr;
+
+void make_gfx950_image() {
+  for (const Image image : embedded_images())
+    if (image[machine_offset] == gfx942_machine && !gfx950_image)
+      gfx950_image = new std::string(relabel_for_gfx950(image));
+}
+
 }  // namespace
 
 // Clang 19 knows neither gfx950 nor gfx9-4-generic, the target for code that runs on both gfx942
@@ -68,9 +80,8 @@ std::vector<Image> copy_kernel_images() {
   };
   const auto gfx942 = build_for(gfx942_machine);
   if (gfx942 != images.end() && build_for(gfx950_machine) == images.end()) {
-    // Never freed, since a device may be opened from a static object's destructor.
-    static const auto& gfx950 = *new std::string(relabel_for_gfx950(*gfx942));
-    images.insert(gfx942 + 1, std::as_bytes(std::span(gfx950)));
+    pthread_once(&gfx950_once, make_gfx950_image);
+    images.insert(gfx942 + 1, std::as_bytes(std::span(*gfx950_image)));
   }
   return images;
 }

@@ -47,6 +47,10 @@
   ENTRY(hsa_amd_memory_async_copy)                 \
   ENTRY(hsa_amd_memory_lock)                       \
   ENTRY(hsa_amd_memory_unlock)                     \
+  ENTRY(hsa_amd_profiling_set_profiler_enabled)    \
+  ENTRY(hsa_amd_profiling_get_dispatch_time)       \
+  ENTRY(hsa_amd_profiling_async_copy_enable)       \
+  ENTRY(hsa_amd_profiling_get_async_copy_time)     \
   ENTRY(hsa_amd_pointer_info)                      \
   ENTRY(hsa_amd_register_system_event_handler)
 
@@ -55,6 +59,9 @@
   (driver).check((driver).function(__VA_ARGS__), #function)
 
 namespace baton::amdgpu {
+
+// The driver keeps the dependencies of an engine copy in an array of this size, and does not check.
+inline constexpr std::size_t max_copy_dependencies = 5;
 
 // Holds one reference on the runtime. Any thread may use it.
 class Driver {

@@ -34,6 +34,7 @@ struct Gpu {
   const std::chrono::microseconds spin_time;  // Of each wait, before it sleeps.
   const bool has_arguments_on_device;
   Health health;
+  std::atomic<bool> times_copies = false;
 };
 
 // Times one wait against DeviceOptions::wait_limit. Without a limit it never reads the clock.
@@ -83,5 +84,16 @@ class Owned {
 
 using Signal = Owned<hsa_signal_t, &Driver::hsa_signal_destroy>;
 using PoolMemory = Owned<void*, &Driver::hsa_amd_memory_pool_free>;
+
+// A signal that wakes the host raises an interrupt, and takes one of the process's 4,096 events.
+// The host can wait for any other only by spinning.
+enum class Wakes : std::uint8_t { nobody, the_host };
+
+inline Result<Signal> create_signal(const Gpu& gpu, hsa_signal_value_t value, Wakes wakes) {
+  hsa_signal_t signal{};
+  BATON_TRY(BATON_HSA_CALL(gpu.driver, hsa_amd_signal_create, value, 0, nullptr,
+                           wakes == Wakes::nobody ? HSA_AMD_SIGNAL_AMD_GPU_ONLY : 0, &signal));
+  return Signal(gpu, signal);
+}
 
 }  // namespace baton::amdgpu

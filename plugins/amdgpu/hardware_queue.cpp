@@ -64,6 +64,14 @@ Result<std::unique_ptr<HardwareQueue>> HardwareQueue::create(Gpu& gpu) {
   return {};
 }
 
+Result<> HardwareQueue::enable_profiling() {
+  if (is_profiled_) return {};
+  const std::lock_guard lock(mutex_);
+  BATON_TRY(BATON_HSA_CALL(gpu_.driver, hsa_amd_profiling_set_profiler_enabled, handle(), 1));
+  is_profiled_ = true;
+  return {};
+}
+
 // Slots are reserved only when they are free, so giving up leaves no hole in the ring.
 Result<> HardwareQueue::publish_run(std::span<const Packet> packets) {
   std::unique_lock lock(mutex_);
@@ -121,7 +129,7 @@ Result<HardwareQueue*> HardwareQueuePool::acquire(HardwareQueue* previous) {
     return claim_least_used();
   }
   queues_[count] = *std::move(created);
-  queues_[count]->batches_ = 1;
+  queues_[count]->users_ = 1;
   count_ = count + 1;
   return queues_[count].get();
 }
@@ -131,13 +139,13 @@ Result<HardwareQueue*> HardwareQueuePool::acquire_dedicated() {
   for (const auto& queue : dedicated_)
     if (claim_if_idle(*queue)) return queue.get();
   dedicated_.push_back(BATON_TRY(HardwareQueue::create(gpu_)));
-  dedicated_.back()->batches_ = 1;
+  dedicated_.back()->users_ = 1;
   return dedicated_.back().get();
 }
 
 bool HardwareQueuePool::claim_if_idle(HardwareQueue& queue) {
   std::uint32_t none = 0;
-  return queue.batches_.compare_exchange_strong(none, 1);
+  return queue.users_.compare_exchange_strong(none, 1);
 }
 
 HardwareQueue* HardwareQueuePool::claim_idle() {
@@ -149,8 +157,8 @@ HardwareQueue* HardwareQueuePool::claim_idle() {
 HardwareQueue* HardwareQueuePool::claim_least_used() {
   HardwareQueue* best = queues_.front().get();
   for (const auto& queue : std::span(queues_).first(count_))
-    if (queue->batches_ < best->batches_) best = queue.get();
-  ++best->batches_;
+    if (queue->users_ < best->users_) best = queue.get();
+  ++best->users_;
   return best;
 }
 

@@ -25,6 +25,9 @@ class alignas(64) HardwareQueue {
   // is full, and fails only if the device is no longer usable.
   Result<> publish(std::span<const Packet> packets);
 
+  // Makes later packets leave their times in their completion signals.
+  Result<> enable_profiling();
+
  private:
   friend class HardwareQueuePool;
 
@@ -36,14 +39,15 @@ class alignas(64) HardwareQueue {
 
   Gpu& gpu_;
   const Owned<hsa_queue_t*, &Driver::hsa_queue_destroy> ring_;
-  std::atomic<std::uint32_t> batches_ = 0;  // In flight here.
-  std::mutex mutex_;                        // Held from reserving slots to the doorbell.
-  std::uint64_t write_index_ = 0;           // As of our last reservation.
-  std::uint64_t read_index_ = 0;            // As last seen; asked again when the ring looks full.
+  std::atomic<std::uint32_t> users_ = 0;  // Queues with batches in flight here.
+  std::atomic<bool> is_profiled_ = false;
+  std::mutex mutex_;               // Held from reserving slots to the doorbell.
+  std::uint64_t write_index_ = 0;  // As of our last reservation.
+  std::uint64_t read_index_ = 0;   // As last seen; asked again when the ring looks full.
 };
 
 // Hardware queues are scarce across all processes on a GPU, so they are created only when batches
-// overlap. A batch takes an idle one while there is any, else the least used.
+// overlap. A queue takes an idle one while there is any, else the least used.
 //
 // From ROCm 6.1 on, the driver lists a GPU's queues without a lock, leaves destroyed ones listed,
 // and visits them all when memory runs out. So they are created one at a time, and none is
@@ -54,9 +58,9 @@ class HardwareQueuePool {
 
   // Trying the caller's previous queue first keeps threads out of each other's cache lines.
   Result<HardwareQueue*> acquire(HardwareQueue* previous);
-  static void release(HardwareQueue& queue) { --queue.batches_; }
+  static void release(HardwareQueue& queue) { --queue.users_; }
 
-  // A queue that no other batch shares until it is released.
+  // A hardware queue that nobody shares until it is released.
   Result<HardwareQueue*> acquire_dedicated();
 
  private:

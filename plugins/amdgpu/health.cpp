@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "plugins/shared/host_services.h"
 
@@ -9,16 +10,16 @@ namespace baton::amdgpu {
 namespace {
 
 // A system event handler cannot be withdrawn, and the queues of a failed device outlive it, so the
-// callbacks look here for the devices that still exist. Never destroyed.
-struct OpenDevices {
-  std::mutex mutex;
+// callbacks look here for the devices that still exist. A union, so that the list outlives static
+// destructors.
+union OpenDevices {
+  constexpr OpenDevices() : list() {}
+  ~OpenDevices() {}  // NOLINT(modernize-use-equals-default): that would delete it.
   std::vector<Health*> list;
 };
 
-OpenDevices& open_devices() {
-  static auto* devices = new OpenDevices;
-  return *devices;
-}
+constinit OpenDevices open_devices;
+constinit std::mutex open_devices_mutex;
 
 // hsa_amd_event_t as newer drivers extend it. Every kind of event names its agent first.
 struct EventStart {
@@ -68,23 +69,23 @@ std::string_view explain_queue_error(int status) {
 
 Health::Waiter::Waiter(Health& health, hsa_signal_t signal) : health_(health), signal_(signal) {
   const std::lock_guard lock(health_.mutex_);
-  health_.waiters_.push_back(this);
+  place_ = health_.waiters_.insert(health_.waiters_.end(), this);
 }
 
 Health::Waiter::~Waiter() {
   const std::lock_guard lock(health_.mutex_);
-  std::erase(health_.waiters_, this);
+  health_.waiters_.erase(place_);
 }
 
 Health::Health(const Driver& driver, hsa_agent_t agent, std::string name)
     : driver_(driver), agent_(agent), name_(std::move(name)) {
-  const std::lock_guard lock(open_devices().mutex);
-  open_devices().list.push_back(this);
+  const std::lock_guard lock(open_devices_mutex);
+  open_devices.list.push_back(this);
 }
 
 Health::~Health() {
-  const std::lock_guard lock(open_devices().mutex);
-  std::erase(open_devices().list, this);
+  const std::lock_guard lock(open_devices_mutex);
+  std::erase(open_devices.list, this);
 }
 
 // If the driver refuses, it goes on reporting faults by itself, and aborting.
@@ -93,8 +94,8 @@ void Health::watch_system_events(const Driver& driver) {
 }
 
 void Health::on_queue_error(hsa_status_t status, hsa_queue_t* /*queue*/, void* health) {
-  const std::lock_guard lock(open_devices().mutex);
-  for (Health* device : open_devices().list)
+  const std::lock_guard lock(open_devices_mutex);
+  for (Health* device : open_devices.list)
     if (device == health)
       device->fail_and_wake(
           fmt::format("{}: {}", explain_queue_error(status), device->driver_.describe(status)));
@@ -105,8 +106,8 @@ void Health::on_queue_error(hsa_status_t status, hsa_queue_t* /*queue*/, void* h
 hsa_status_t Health::on_system_event(const hsa_amd_event_t* event, void* /*unused*/) {
   EventStart start;
   std::memcpy(&start, event, sizeof start);
-  const std::lock_guard lock(open_devices().mutex);
-  const auto& devices = open_devices().list;
+  const std::lock_guard lock(open_devices_mutex);
+  const auto& devices = open_devices.list;
   const auto culprit = std::find_if(devices.begin(), devices.end(), [&](const Health* device) {
     return device->agent_.handle == start.agent.handle;
   });

@@ -6,9 +6,9 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "plugins/amdgpu/driver.h"
 
@@ -30,6 +30,7 @@ class Health {
     friend Health;
     Health& health_;
     hsa_signal_t signal_;
+    std::list<Waiter*>::iterator place_;
   };
 
   Health(const Driver& driver, hsa_agent_t agent, std::string name);
@@ -63,7 +64,7 @@ class Health {
   std::atomic<bool> has_spare_rpc_client_ = false;
   mutable std::mutex mutex_;
   std::string cause_;
-  std::vector<Waiter*> waiters_;
+  std::list<Waiter*> waiters_;
 };
 
 }  // namespace baton::amdgpu

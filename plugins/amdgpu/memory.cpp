@@ -70,61 +70,45 @@ Result<void*> allocate_from_pool(const Driver& driver, hsa_amd_memory_pool_t poo
 }
 
 Result<void*> MemoryAccess::lock(const Gpu& gpu, void* host, std::size_t size) {
-  {
-    const std::lock_guard guard(locked_mutex_);
-    BATON_TRY(check_lockable(gpu.driver, host, size));
-    // Another thread's lock may not have reached the driver yet.
-    for (const auto& range : locked_)
-      if (range.start == as_number(host) && range.size != size)
-        return fail("{} is locked for another device, with another size", host);
-    locked_.push_back({as_number(host), size});
-  }
+  BATON_TRY(check_lockable(gpu.driver, host, size));
+  // Another thread's lock may not have reached the driver yet.
+  if (!own_locks_.add(host, size))
+    return fail("{} is locked for another device, with another size", host);
   hsa_agent_t agent = gpu.agent.handle;
   void* view = nullptr;
   auto locked = BATON_HSA_CALL(gpu.driver, hsa_amd_memory_lock, host, size, &agent, 1, &view);
   if (locked) return view;
-  forget(host);
+  own_locks_.remove(host);
   return Failure(std::move(locked.error()));
 }
 
 void MemoryAccess::unlock(const Gpu& gpu, void* host) {
   if (gpu.is_usable()) gpu.driver.hsa_amd_memory_unlock(host);
-  forget(host);
-}
-
-void MemoryAccess::forget(void* host) {
-  const std::lock_guard guard(locked_mutex_);
-  for (auto& range : locked_) {
-    if (range.start != as_number(host)) continue;
-    range = locked_.back();
-    locked_.pop_back();
-    return;
-  }
+  own_locks_.remove(host);
 }
 
 void* MemoryAccess::find_pinned(const Gpu& gpu, const void* host, std::size_t size) {
-  const std::lock_guard guard(locked_mutex_);
-  Allocation found;
-  if (found.look_up(gpu.driver, host) != HSA_STATUS_SUCCESS) return nullptr;
-  const auto& info = found.info;
-  const bool is_locked = info.type == HSA_EXT_POINTER_TYPE_LOCKED;
-  if (!is_locked && info.type != HSA_EXT_POINTER_TYPE_HSA) return nullptr;
+  return own_locks_.find_foreign([&]() -> OwnLocks::Pinned {
+    Allocation found;
+    if (found.look_up(gpu.driver, host) != HSA_STATUS_SUCCESS) return {};
+    const auto& info = found.info;
+    const bool is_locked = info.type == HSA_EXT_POINTER_TYPE_LOCKED;
+    if (!is_locked && info.type != HSA_EXT_POINTER_TYPE_HSA) return {};
 
-  const auto base = as_number(info.hostBaseAddress);
-  const auto offset = as_number(host) - base;
-  if (offset > info.sizeInBytes || size > info.sizeInBytes - offset) return nullptr;
-  if (!found.admits(gpu.agent.handle)) return nullptr;
-
-  // A lock of our own ends with the batch that took it.
-  if (is_locked)
-    for (const auto& range : locked_)
-      if (range.start - base < info.sizeInBytes) return nullptr;
-  return static_cast<std::byte*>(info.agentBaseAddress) + offset;
+    const auto base = as_number(info.hostBaseAddress);
+    const auto offset = as_number(host) - base;
+    if (offset > info.sizeInBytes || size > info.sizeInBytes - offset) return {};
+    if (!found.admits(gpu.agent.handle)) return {};
+    return {static_cast<std::byte*>(info.agentBaseAddress) + offset, base,
+            is_locked ? info.sizeInBytes : 0};
+  });
 }
 
 Result<bool> MemoryAccess::grant(const Gpu& gpu, const void* address) {
-  const std::lock_guard guard(grant_mutex_);
   Allocation found;
+  if (found.look_up(gpu.driver, address) == HSA_STATUS_SUCCESS && found.admits(gpu.agent.handle))
+    return true;
+  const std::lock_guard guard(grant_mutex_);
   BATON_TRY(gpu.driver.check(found.look_up(gpu.driver, address), "hsa_amd_pointer_info"));
   if (found.info.type == HSA_EXT_POINTER_TYPE_UNKNOWN) return false;
   if (found.admits(gpu.agent.handle)) return true;

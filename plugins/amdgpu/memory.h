@@ -3,9 +3,9 @@
 
 #include <mutex>
 #include <span>
-#include <vector>
 
 #include "plugins/amdgpu/gpu.h"
+#include "plugins/shared/own_locks.h"
 
 namespace baton::amdgpu {
 
@@ -28,16 +28,8 @@ class MemoryAccess {
   Result<bool> grant(const Gpu& gpu, const void* address);
 
  private:
-  struct LockedRange {
-    std::uintptr_t start;
-    std::size_t size;
-  };
-
-  void forget(void* host);
-
-  std::mutex locked_mutex_;
-  std::vector<LockedRange> locked_;  // Entered before the driver locks, removed after it unlocks.
-  std::mutex grant_mutex_;           // A grant replaces the list that it has just read.
+  OwnLocks own_locks_;
+  std::mutex grant_mutex_;  // A grant replaces the list that it has just read.
 };
 
 }  // namespace baton::amdgpu

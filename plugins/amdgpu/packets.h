@@ -22,16 +22,19 @@ class PacketList {
  public:
   static constexpr std::size_t signals_per_barrier = 5;
 
-  // Starts a batch. Its packets have the barrier bit only once one of its dispatches precedes
-  // them, so that batches which share a hardware queue can overlap.
+  // Starts a batch. Unless it follows earlier work in the ring, its packets have the barrier bit
+  // only once one of its dispatches precedes them, so that batches which share a hardware queue can
+  // overlap.
   void begin(bool after_earlier_work) {
     packets_.clear();
     barrier_bit_ = after_earlier_work ? barrier_flag : 0;
   }
 
-  // Then a batch with that many dependencies allocates nothing.
+  // Call between batches. Then one with that many dependencies allocates nothing.
   void reserve(std::size_t dependencies) {
-    constexpr std::size_t other_packets = 6;  // Three dispatches, and barriers that are not full.
+    constexpr std::size_t other_packets = 7;  // Three dispatches, and barriers that are not full.
+    constexpr std::size_t most_kept = 1024;
+    if (packets_.capacity() > most_kept) packets_ = std::vector<Packet>();
     packets_.reserve(dependencies / signals_per_barrier + other_packets);
   }
 
@@ -59,12 +62,28 @@ class PacketList {
     packets_.back().barrier.dep_signal[dependencies_++] = signal;
   }
 
+  void add_barrier() {
+    packets_.emplace_back().barrier.header = HSA_PACKET_TYPE_BARRIER_AND | barrier_bit_;
+    dependencies_ = 0;
+  }
+
+  // Decrements the signal when the packets so far are complete, and leaves their fences as they
+  // are.
+  void signal_last_packet(hsa_signal_t signal) {
+    packets_.back().barrier.completion_signal = signal;
+    dependencies_ = signals_per_barrier;
+  }
+
   // Decrements the signal when all of the batch so far is complete and visible to everyone.
   void signal_completion(hsa_signal_t signal) {
     if (packets_.empty()) add_barrier();
     auto& last = packets_.back().barrier;
     last.header = (last.header & ~fences_before_a_dispatch) | system_fences;
-    last.completion_signal = signal;
+    signal_last_packet(signal);
+  }
+
+  hsa_signal_t& completion_signal(std::size_t place) {
+    return packets_[place].barrier.completion_signal;
   }
 
   std::span<const Packet> packets() const { return packets_; }
@@ -83,13 +102,8 @@ class PacketList {
     return (packet.barrier.header & 0xff) == HSA_PACKET_TYPE_BARRIER_AND;
   }
 
-  void add_barrier() {
-    packets_.emplace_back().barrier.header = HSA_PACKET_TYPE_BARRIER_AND | barrier_bit_;
-    dependencies_ = 0;
-  }
-
   std::vector<Packet> packets_;
-  std::size_t dependencies_ = 0;  // In the last barrier.
+  std::size_t dependencies_ = 0;  // In the last barrier, which counts as full once it has a signal.
   std::uint16_t barrier_bit_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "plugins/cuda/device.h"
 #include "plugins/cuda/image.h"
+#include "plugins/shared/submissions.h"
 
 namespace baton::cuda {
 namespace {
@@ -13,7 +14,7 @@ constexpr std::uint64_t global_timer_hz = 1'000'000'000;
 
 constexpr int first_version_with_numa_node = 12020;
 
-class CudaPlugin final : public Plugin {
+class CudaPlugin final : public v2::Plugin {
  public:
   explicit CudaPlugin(v2::GpuPolicy policy) : policy_(policy) {}
 
@@ -42,11 +43,19 @@ class CudaPlugin final : public Plugin {
     return devices;
   }
 
+  // The default shape is LLVM's, since programs have been tuned against it.
+  v2::DeviceProperties properties(std::size_t /*device*/) const override {
+    return {.batches_in_flight = max_batches_in_flight,
+            .default_group_size = 128,
+            .default_groups = 3200};
+  }
+
   Result<> check_image(std::size_t device, Image image) const override {
     return check_targets(BATON_TRY(inspect_image(image)), gpus_[device].sm);
   }
 
-  Result<std::unique_ptr<Device>> open(std::size_t device, const DeviceOptions& options) override {
+  Result<std::unique_ptr<v2::Device>> open(std::size_t device,
+                                           const DeviceOptions& options) override {
     return CudaDevice::open(driver_, gpus_[device], options, policy_, locks_);
   }
 
@@ -123,12 +132,12 @@ class CudaPlugin final : public Plugin {
   const v2::GpuPolicy policy_;
   Driver driver_;
   std::vector<Gpu> gpus_;
-  OwnLocks locks_;
+  OwnLocks locks_;  // A registration is the whole process's, so all devices share this.
 };
 
 }  // namespace
 
-std::unique_ptr<Plugin> create_plugin(v2::GpuPolicy policy) {
+std::unique_ptr<v2::Plugin> create_plugin(v2::GpuPolicy policy) {
   return std::make_unique<CudaPlugin>(policy);
 }
 

@@ -7,6 +7,6 @@
 
 namespace baton::cuda {
 
-std::unique_ptr<Plugin> create_plugin(v2::GpuPolicy policy = {});
+std::unique_ptr<v2::Plugin> create_plugin(v2::GpuPolicy policy = {});
 
 }  // namespace baton::cuda

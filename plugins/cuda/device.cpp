@@ -8,9 +8,9 @@
 
 namespace baton::cuda {
 
-Result<std::unique_ptr<Device>> CudaDevice::open(const Driver& driver, const Gpu& gpu,
-                                                 const DeviceOptions& options, v2::GpuPolicy policy,
-                                                 OwnLocks& locks) {
+Result<std::unique_ptr<v2::Device>> CudaDevice::open(const Driver& driver, const Gpu& gpu,
+                                                     const DeviceOptions& options,
+                                                     v2::GpuPolicy policy, OwnLocks& locks) {
   auto device = std::make_unique<CudaDevice>(driver, gpu, options, policy, locks);
   BATON_TRY(device->context_.retain());
   BATON_TRY(device->set_limit(api::limit_stack, "stack", options.stack_bytes));
@@ -31,7 +31,12 @@ NativeHandles CudaDevice::native_handles() {
   return {reinterpret_cast<void*>(static_cast<std::intptr_t>(gpu_.handle)), context_.handle()};
 }
 
-Result<void*> CudaDevice::allocate(MemoryKind kind, std::size_t size) {
+Result<void*> CudaDevice::allocate(MemoryKind kind, std::size_t size, std::size_t alignment) {
+  return aligned_.allocate(size, alignment,
+                           [&](std::size_t bytes) { return allocate_from_driver(kind, bytes); });
+}
+
+Result<void*> CudaDevice::allocate_from_driver(MemoryKind kind, std::size_t size) {
   BATON_TRY(context_.enter());
   const Driver& driver = context_.driver();
   if (kind == MemoryKind::pinned) {
@@ -48,7 +53,8 @@ Result<void*> CudaDevice::allocate(MemoryKind kind, std::size_t size) {
   return reinterpret_cast<void*>(address);
 }
 
-void CudaDevice::release(MemoryKind kind, void* address, std::size_t /*size*/) {
+void CudaDevice::release(MemoryKind kind, void* aligned, std::size_t size) {
+  void* address = aligned_.remove(aligned, size).address;
   if (kind == MemoryKind::pinned)
     context_.release(context_.driver().free_host, address);
   else
@@ -58,55 +64,43 @@ void CudaDevice::release(MemoryKind kind, void* address, std::size_t /*size*/) {
 // CUDA's copies name pinned memory by its host address, so that is the device's view here.
 Result<void*> CudaDevice::lock(void* host, std::size_t size) {
   BATON_TRY(context_.enter());
-  {
-    const std::lock_guard guard(locks_.mutex);
-    locks_.starts.push_back(host);
-  }
+  if (!locks_.add(host, size))
+    return fail("{} is locked for another device, with another size", host);
   Result<> locked = context_.call(context_.driver().register_host, host, size,
                                   api::host_register_portable | api::host_register_mapped);
   if (locked) return host;
-  forget_lock(host);
+  locks_.remove(host);
   return Failure(std::move(locked.error()));
 }
 
 void CudaDevice::unlock(void* host) {
   context_.release(context_.driver().unregister_host, host);
-  forget_lock(host);
-}
-
-void CudaDevice::forget_lock(const void* host) {
-  const std::lock_guard guard(locks_.mutex);
-  if (const auto found = std::ranges::find(locks_.starts, host); found != locks_.starts.end())
-    locks_.starts.erase(found);
+  locks_.remove(host);
 }
 
 // One call, without entering the context: these attributes do not depend on it, and a refusal
 // would only mean that the range is staged.
 void* CudaDevice::find_pinned(const void* host, std::size_t size) {
-  unsigned memory_type = 0;
-  unsigned is_managed = 0;
-  DeviceAddress start = 0;
-  std::size_t length = 0;
-  std::array attributes = {api::pointer_memory_type, api::pointer_is_managed,
-                           api::pointer_range_start, api::pointer_range_size};
-  std::array<void*, attributes.size()> values = {&memory_type, &is_managed, &start, &length};
-  const DeviceAddress address = device_address(host);
-
-  // Held over the call, so that a lock of ours is in the list whenever the driver reports it.
-  const std::lock_guard guard(locks_.mutex);
-  if (context_.driver().get_pointer_attributes(attributes.size(), attributes.data(), values.data(),
-                                               address) != api::success)
-    return nullptr;
-  if (memory_type != api::memory_type_host && !is_managed) return nullptr;
-  if (address < start || size > length || address - start > length - size) return nullptr;
-  // Our own lock may end while the caller's copy is under way.
-  const auto is_in_range = [&](const void* lock) { return device_address(lock) - start < length; };
-  if (std::ranges::any_of(locks_.starts, is_in_range)) return nullptr;
-  return const_cast<void*>(host);
+  return locks_.find_foreign([&]() -> OwnLocks::Pinned {
+    unsigned memory_type = 0;
+    unsigned is_managed = 0;
+    DeviceAddress start = 0;
+    std::size_t length = 0;
+    std::array attributes = {api::pointer_memory_type, api::pointer_is_managed,
+                             api::pointer_range_start, api::pointer_range_size};
+    std::array<void*, attributes.size()> values = {&memory_type, &is_managed, &start, &length};
+    const DeviceAddress address = device_address(host);
+    if (context_.driver().get_pointer_attributes(attributes.size(), attributes.data(),
+                                                 values.data(), address) != api::success)
+      return {};
+    if (memory_type != api::memory_type_host && !is_managed) return {};
+    if (address < start || size > length || address - start > length - size) return {};
+    return {const_cast<void*>(host), start, length};
+  });
 }
 
 // cuMemcpyPeerAsync works between any two GPUs. Without peer access it goes through host memory.
-Result<bool> CudaDevice::reach(Device& owner, const void* /*address*/) {
+Result<bool> CudaDevice::reach(v2::Device& owner, const void* /*address*/) {
   if (&owner == this) return true;
   {
     const std::lock_guard guard(peers_mutex_);
@@ -140,7 +134,7 @@ Result<std::unique_ptr<Module>> CudaDevice::load(Image image) {
 }
 
 // Waiting for a stream covers whatever others have put there, so both uses get the same queue.
-Result<std::unique_ptr<Queue>> CudaDevice::create_queue(QueueUse /*use*/) {
+Result<std::unique_ptr<v2::Queue>> CudaDevice::create_queue(QueueUse /*use*/) {
   return CudaQueue::create(context_);
 }
 

@@ -1,8 +1,9 @@
 // One GPU: its memory, its view of the host's, and its paths to its peers.
 #pragma once
 
-#include "baton/plugin.h"
 #include "plugins/cuda/context.h"
+#include "plugins/shared/aligned_allocations.h"
+#include "plugins/shared/own_locks.h"
 
 namespace baton::cuda {
 
@@ -14,18 +15,11 @@ struct Gpu {
   int numa_node = -1;  // Of the nearest host memory, if the driver says.
 };
 
-// The host ranges that Device::lock holds. A registration is the whole process's, so all devices
-// share one list.
-struct OwnLocks {
-  std::mutex mutex;
-  std::vector<const void*> starts;
-};
-
-class CudaDevice final : public Device {
+class CudaDevice final : public v2::Device {
  public:
-  static Result<std::unique_ptr<Device>> open(const Driver& driver, const Gpu& gpu,
-                                              const DeviceOptions& options, v2::GpuPolicy policy,
-                                              OwnLocks& locks);
+  static Result<std::unique_ptr<v2::Device>> open(const Driver& driver, const Gpu& gpu,
+                                                  const DeviceOptions& options,
+                                                  v2::GpuPolicy policy, OwnLocks& locks);
 
   CudaDevice(const Driver& driver, const Gpu& gpu, const DeviceOptions& options,
              v2::GpuPolicy policy, OwnLocks& locks)
@@ -33,26 +27,27 @@ class CudaDevice final : public Device {
 
   Routes routes() const override { return {.pageable = true}; }
   NativeHandles native_handles() override;
-  Result<void*> allocate(MemoryKind kind, std::size_t size) override;
+  Result<void*> allocate(MemoryKind kind, std::size_t size, std::size_t alignment) override;
   void release(MemoryKind kind, void* address, std::size_t size) override;
   Result<void*> lock(void* host, std::size_t size) override;
   void unlock(void* host) override;
   void* find_pinned(const void* host, std::size_t size) override;
-  Result<bool> reach(Device& owner, const void* address) override;
+  Result<bool> reach(v2::Device& owner, const void* address) override;
   Result<std::unique_ptr<Module>> load(Image image) override;
-  Result<std::unique_ptr<Queue>> create_queue(QueueUse use) override;
+  Result<std::unique_ptr<v2::Queue>> create_queue(QueueUse use) override;
 
  private:
   Result<> set_limit(int limit, std::string_view what, std::optional<std::uint64_t> bytes);
   Result<> enable_peer_if_possible(const Context& peer);
-  void forget_lock(const void* host);
+  Result<void*> allocate_from_driver(MemoryKind kind, std::size_t size);
 
   const Gpu gpu_;
   Context context_;
   OwnLocks& locks_;
+  AlignedAllocations aligned_{allocation_alignment};
 
   std::mutex peers_mutex_;
-  std::vector<const Device*> known_peers_;
+  std::vector<const v2::Device*> known_peers_;
 };
 
 }  // namespace baton::cuda

@@ -31,6 +31,10 @@ Result<> Driver::start() {
   if (missing)
     return fail("{} lacks {}: install a driver for CUDA 11.4 or later", library_name, missing);
   BATON_CUDA_OPTIONAL_FUNCTIONS(BATON_RESOLVE)
+  if (!elapsed_time.address) {
+    elapsed_time.name = "cuEventElapsedTime";  // It has the same parameters.
+    BATON_RESOLVE(elapsed_time)
+  }
 #undef BATON_RESOLVE
 
   return call(init, 0U);

@@ -117,13 +117,16 @@ inline constexpr std::size_t uuid_bytes = 16;
   X(copy_within, cuMemcpyDtoDAsync_v2, DeviceAddress, DeviceAddress, std::size_t, StreamHandle)    \
   X(copy_from_peer, cuMemcpyPeerAsync, DeviceAddress, ContextHandle, DeviceAddress, ContextHandle, \
     std::size_t, StreamHandle)                                                                     \
+  X(fill, cuMemsetD8Async, DeviceAddress, unsigned char, std::size_t, StreamHandle)                \
   X(create_stream, cuStreamCreate, StreamHandle*, unsigned)                                        \
   X(destroy_stream, cuStreamDestroy_v2, StreamHandle)                                              \
   X(query_stream, cuStreamQuery, StreamHandle)                                                     \
   X(wait_for_stream, cuStreamSynchronize, StreamHandle)                                            \
+  X(make_stream_follow, cuStreamWaitEvent, StreamHandle, EventHandle, unsigned)                    \
   X(create_event, cuEventCreate, EventHandle*, unsigned)                                           \
   X(destroy_event, cuEventDestroy_v2, EventHandle)                                                 \
   X(record_event, cuEventRecord, EventHandle, StreamHandle)                                        \
+  X(query_event, cuEventQuery, EventHandle)                                                        \
   X(wait_for_event, cuEventSynchronize, EventHandle)                                               \
   X(load_module, cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, int*, void**)           \
   X(unload_module, cuModuleUnload, ModuleHandle)                                                   \
@@ -134,9 +137,10 @@ inline constexpr std::size_t uuid_bytes = 16;
   X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned,      \
     unsigned, unsigned, StreamHandle, void**, void**)
 
-// Drivers before CUDA 12.4 lack this.
-#define BATON_CUDA_OPTIONAL_FUNCTIONS(X) \
-  X(get_parameter, cuFuncGetParamInfo, FunctionHandle, std::size_t, std::size_t*, std::size_t*)
+// Drivers before CUDA 12.4 lack the first, and those before 12.8 have the second without a suffix.
+#define BATON_CUDA_OPTIONAL_FUNCTIONS(X)                                                        \
+  X(get_parameter, cuFuncGetParamInfo, FunctionHandle, std::size_t, std::size_t*, std::size_t*) \
+  X(elapsed_time, cuEventElapsedTime_v2, float*, EventHandle, EventHandle)
 
 namespace api {
 #define BATON_DEFINE_CONSTANT(name, cuda_name, value) inline constexpr int name = value;

@@ -154,8 +154,7 @@ Result<> CudaModule::wait_for_function_array(std::string_view phase,
   uploads.push_back({end->address, &next, sizeof next, Route::pageable});
 
   const auto queue = BATON_TRY(CudaQueue::create(context_));
-  BATON_TRY(queue->submit({.uploads = uploads, .launch = &launch}));
-  return queue->wait();
+  return queue->submit_and_wait({.uploads = uploads, .launch = &launch});
 }
 
 }  // namespace baton::cuda

@@ -1,239 +1,114 @@
 #include "plugins/cuda/queue.h"
 
 #include <algorithm>
-#include <thread>
 
 namespace baton::cuda {
-namespace {
 
-Result<> without_retry(Result<> result) {
-  if (!result && result.error().kind == ErrorKind::out_of_resources) [[unlikely]]
-    result.error().kind = ErrorKind::other;
-  return result;
-}
-
-std::array<Copy, 2> halves_of(const Copy& copy) {
-  const std::size_t half = copy.size / 2;
-  return {Copy{copy.to, copy.from, half, copy.route},
-          Copy{static_cast<std::byte*>(copy.to) + half,
-               static_cast<const std::byte*>(copy.from) + half, copy.size - half, copy.route}};
-}
-
-}  // namespace
-
-Result<std::unique_ptr<Queue>> CudaQueue::create(Context& context) {
+Result<std::unique_ptr<v2::Queue>> CudaQueue::create(Context& context) {
   BATON_TRY(context.enter());
-  auto queue = std::make_unique<CudaQueue>(context);
-  StreamHandle stream = nullptr;
-  BATON_TRY(context.call(context.driver().create_stream, &stream, api::stream_non_blocking));
-  queue->stream_ = stream;
-  if (context.policy().waits_sleep) {
-    EventHandle event = nullptr;
-    BATON_TRY(context.call(context.driver().create_event, &event,
-                           api::event_sleeps | api::event_untimed));
-    queue->alarm_ = event;
-  }
-  return queue;
+  return std::make_unique<CudaQueue>(context, BATON_TRY(create_stream(context)));
 }
 
-CudaQueue::~CudaQueue() {
-  if (alarm_) context_.release(context_.driver().destroy_event, alarm_);
-  if (stream_) context_.release(context_.driver().destroy_stream, stream_);
-}
+CudaQueue::~CudaQueue() { static_cast<void>(wait(submissions_.latest())); }
 
-Result<> CudaQueue::submit(const Batch& batch) {
+Result<v2::Ticket> CudaQueue::submit(const v2::Batch& batch) {
   BATON_TRY(context_.enter());
-  if (batch.launch) BATON_TRY(prepare(*batch.launch));
-  started_ = {};
-  if (context_.wait_limit().count() != 0) started_.time = Clock::now();
-  Result<> result = start(batch);
-  is_in_flight_ = result || started_.uploads != 0 || started_.kernel || started_.downloads != 0;
-  if (!result && is_in_flight_) [[unlikely]] {
-    // The caller will take the batch's memory back, so let the part that started finish.
-    // Uploads that have finished can be repeated; a kernel or a download cannot.
-    if (!wait() || started_.kernel || started_.downloads != 0)
-      return without_retry(std::move(result));
+  if (batch.launch) BATON_TRY(starter_.prepare(*batch.launch));
+  if (submissions_.is_full()) BATON_TRY(wait(submissions_.oldest()));
+  auto submission = submissions_.take_spare();
+  if (!submission) submission = BATON_TRY(Submission::create(context_, stream_.get()));
+
+  if (auto started = start(batch, *submission); !started) [[unlikely]] {
+    submissions_.keep_spare(std::move(submission));
+    return Failure(std::move(started.error()));
   }
-  return result;
+  return submissions_.add(std::move(submission));
 }
 
-// Does all that can fail about a launch, short of the launch, before any of the batch starts.
-Result<> CudaQueue::prepare(const Launch& launch) {
-  const auto& kernel = static_cast<const CudaKernel&>(*launch.kernel);
-  // The driver reads as many addresses as the kernel has parameters, whatever it is given.
-  if (kernel.parameter_count && *kernel.parameter_count != launch.arguments.size())
-    return fail("kernel {} takes {} arguments, but was given {}", kernel.name,
-                *kernel.parameter_count, launch.arguments.size());
-  argument_addresses_.clear();
-  for (const std::uint64_t& argument : launch.arguments)
-    argument_addresses_.push_back(const_cast<std::uint64_t*>(&argument));
-
-  const std::uint32_t shared_bytes = launch.dynamic_shared_bytes;
-  if (shared_bytes <= kernel.dynamic_shared_limit.load(std::memory_order_acquire)) return {};
-  const std::lock_guard lock(kernel.raising_limit);
-  if (shared_bytes <= kernel.dynamic_shared_limit) return {};
-  const auto& set_attribute = context_.driver().set_function_attribute;
-  const Status status =
-      set_attribute(kernel.handle, api::function_max_dynamic_shared,
-                    static_cast<int>(std::min<std::uint32_t>(shared_bytes, INT32_MAX)));
-  BATON_TRY(context_.check(status, fmt::format("{} for {} bytes of dynamic shared memory in {}",
-                                               set_attribute.name, shared_bytes, kernel.name)));
-  kernel.dynamic_shared_limit.store(shared_bytes, std::memory_order_release);
+Result<> CudaQueue::start(const v2::Batch& batch, Submission& submission) {
+  BATON_TRY(submission.begin(batch));
+  // From here on, the stream's end is no longer that of the batch before this one.
+  if (const auto in_flight = submissions_.in_flight(); !in_flight.empty())
+    BATON_TRY(in_flight.back()->end_event());
+  for (const v2::Predecessor& predecessor : batch.after) BATON_TRY(follow(predecessor));
+  auto started = starter_.start(batch, submission);
+  if (!started) [[unlikely]]
+    return wait_for_what_started(submission.progress, std::move(started.error()));
   return {};
 }
 
-// A pageable copy may block until the stream has drained. So pageable uploads go first, when it is
-// empty, and pageable downloads last, when all else is on its way.
-Result<> CudaQueue::start(const Batch& batch) {
-  for (const bool pageable : {true, false})
-    for (const Copy& copy : batch.uploads)
-      if ((copy.route == Route::pageable) == pageable)
-        BATON_TRY(start_upload(copy, batch.source_device));
-  if (batch.launch) BATON_TRY(start_launch(*batch.launch));
-  for (const bool pageable : {false, true})
-    for (const Copy& copy : batch.downloads)
-      if ((copy.route == Route::pageable) == pageable) BATON_TRY(start_download(copy));
-  return {};
+// The stream takes what the event holds during the call, so the event may be recorded again later.
+Result<> CudaQueue::follow(const v2::Predecessor& predecessor) {
+  const auto held =
+      static_cast<CudaQueue*>(predecessor.queue)->submissions_.hold(predecessor.ticket);
+  const EventHandle end = held ? BATON_TRY(held->end_event()) : nullptr;
+  if (!end) return {};
+  return context_.call(context_.driver().make_stream_follow, stream_.get(), end, 0U);
 }
 
-Result<> CudaQueue::start_upload(const Copy& copy, Device* source_device) {
-  const Driver& driver = context_.driver();
-  const DeviceAddress to = device_address(copy.to);
-  if (copy.route != Route::device) {
-    const Status status = driver.upload(to, copy.from, copy.size, stream_);
-    if (needs_splitting(status, copy, to)) [[unlikely]] {
-      for (const Copy& half : halves_of(copy)) BATON_TRY(start_upload(half, source_device));
-      return {};
-    }
-    BATON_TRY(context_.check(status, driver.upload.name));
-  } else {
-    const auto source = static_cast<ContextHandle>(
-        source_device ? source_device->native_handles().context : context_.handle());
-    const DeviceAddress from = device_address(copy.from);
-    BATON_TRY(source == context_.handle()
-                  ? context_.call(driver.copy_within, to, from, copy.size, stream_)
-                  : context_.call(driver.copy_from_peer, to, context_.handle(), from, source,
-                                  copy.size, stream_));
-  }
-  ++started_.uploads;
-  return {};
+// The caller will take the batch's memory back, so the part that started must finish. Uploads that
+// have finished can be repeated; a kernel or a download cannot.
+Failure CudaQueue::wait_for_what_started(const Progress& started, Error error) {
+  const bool is_repeatable = !started.kernel && started.downloads == 0;
+  if (is_repeatable && started.uploads == 0) return Failure(std::move(error));
+  const bool has_finished = lose_if_failed(context_, context_.enter()) &&
+                            wait_until_reached(context_, {stream_.get()}, started);
+  return has_finished && is_repeatable ? Failure(std::move(error))
+                                       : without_retry(std::move(error));
 }
 
-Result<> CudaQueue::start_launch(const Launch& launch) {
-  const auto& kernel = static_cast<const CudaKernel&>(*launch.kernel);
-  const auto& entry = context_.driver().launch;
-  const auto& [blocks_x, blocks_y, blocks_z] = launch.groups;
-  const auto& [threads_x, threads_y, threads_z] = launch.group_size;
-  const Status status =
-      entry(kernel.handle, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z,
-            launch.dynamic_shared_bytes, stream_,
-            argument_addresses_.empty() ? nullptr : argument_addresses_.data(), nullptr);
-  if (status != api::success) [[unlikely]]
-    return context_.failure(status, fmt::format("{} of {} with {}x{}x{} blocks of {}x{}x{} threads",
-                                                entry.name, kernel.name, blocks_x, blocks_y,
-                                                blocks_z, threads_x, threads_y, threads_z));
-  started_.kernel = &kernel;
-  return {};
-}
+Result<bool> CudaQueue::poll(v2::Ticket ticket) {
+  const auto unretired = submissions_.through(ticket);
+  if (unretired.empty()) return true;
+  const Progress& batch = unretired.back()->progress;
+  const StreamPoint end = BATON_TRY(enter_and_find_end(ticket, /*needs_event=*/false));
+  if (!BATON_TRY(has_reached(context_, end, batch))) return false;
 
-Result<> CudaQueue::start_download(const Copy& copy) {
-  // The driver would wait for the kernel inside this copy, where no limit applies.
-  if (copy.route == Route::pageable) BATON_TRY(wait_within_limit());
-  const auto& download = context_.driver().download;
-  const DeviceAddress from = device_address(copy.from);
-  const Status status = download(copy.to, from, copy.size, stream_);
-  if (needs_splitting(status, copy, from)) [[unlikely]] {
-    for (const Copy& half : halves_of(copy)) BATON_TRY(start_download(half));
-    return {};
-  }
-  BATON_TRY(context_.check(status, download.name));
-  ++started_.downloads;
-  return {};
-}
-
-// The driver refuses host memory that is pinned only in part, and cannot be asked where the next
-// pinned part begins; halving finds the edges. A copy that overruns its device allocation gets the
-// same status, and must stay refused.
-bool CudaQueue::needs_splitting(Status status, const Copy& copy, DeviceAddress on_device) const {
-  if (status != api::error_invalid_value || copy.route != Route::pageable || copy.size < 2)
-    return false;
-  DeviceAddress start = 0;
-  std::size_t length = 0;
-  std::array attributes = {api::pointer_range_start, api::pointer_range_size};
-  std::array<void*, attributes.size()> values = {&start, &length};
-  return context_.driver().get_pointer_attributes(attributes.size(), attributes.data(),
-                                                  values.data(), on_device) == api::success &&
-         copy.size <= length && on_device - start <= length - copy.size;
-}
-
-Result<bool> CudaQueue::poll() {
-  if (!is_in_flight_) return true;
-  BATON_TRY(lose_if_failed(context_.enter()));
-  if (!BATON_TRY(is_idle())) {
-    BATON_TRY(check_wait_limit());
-    return false;
-  }
-  if (may_have_printed()) BATON_TRY(wait_for_stream());
-  is_in_flight_ = false;
+  // The driver promises to write a kernel's printf output only when the host synchronizes.
+  const auto may_have_printed = [](const auto& submission) {
+    return submission->progress.kernel && submission->progress.kernel->may_print;
+  };
+  if (std::ranges::any_of(unretired, may_have_printed))
+    BATON_TRY(wait_until_reached(context_, end, batch));
+  retire_through(ticket);
   return true;
-}
-
-Result<> CudaQueue::wait() {
-  if (!is_in_flight_) return {};
-  BATON_TRY(lose_if_failed(context_.enter()));
-  BATON_TRY(wait_within_limit());
-  if (alarm_) BATON_TRY(lose_if_failed(wait_asleep()));
-  if (!alarm_ || may_have_printed()) BATON_TRY(wait_for_stream());
-  is_in_flight_ = false;
-  return {};
 }
 
 // How cuStreamSynchronize waits is a flag of the context, which is not ours alone to change. An
-// event has a flag of its own.
-Result<> CudaQueue::wait_asleep() {
-  BATON_TRY(context_.call(context_.driver().record_event, alarm_, stream_));
-  return context_.call(context_.driver().wait_for_event, alarm_);
-}
-
-// After a failure to wait, nobody can tell what is still running, or what is safe to release.
-Result<> CudaQueue::lose_if_failed(Result<> result) {
-  if (result) return result;
-  return context_.lose(without_retry(std::move(result)).error());
-}
-
-Result<bool> CudaQueue::is_idle() {
-  const auto& query = context_.driver().query_stream;
-  const Status status = query(stream_);
-  if (status == api::error_not_ready) return false;
-  BATON_TRY(lose_if_failed(context_.check(status, query.name)));
-  return true;
-}
-
-Result<> CudaQueue::wait_for_stream() {
-  return lose_if_failed(context_.call(context_.driver().wait_for_stream, stream_));
-}
-
-Result<> CudaQueue::check_wait_limit() {
-  const std::chrono::seconds limit = context_.wait_limit();
-  if (limit.count() == 0 ||
-      std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - started_.time) < limit)
-    return {};
-  return context_.lose({fmt::format(
-      "the wait limit of {} s passed while waiting for {} uploads, {}{} and {} downloads",
-      limit.count(), started_.uploads, started_.kernel ? "kernel " : "no kernel",
-      started_.kernel ? started_.kernel->name : "", started_.downloads)});
-}
-
-// Does nothing unless there is a limit. CUDA has no wait with a timeout, so this polls, sleeping an
-// eighth of the time that has passed.
-Result<> CudaQueue::wait_within_limit() {
-  constexpr Clock::duration longest_sleep = std::chrono::milliseconds(10);
-  if (context_.wait_limit().count() == 0) return {};
-  while (!BATON_TRY(is_idle())) {
-    BATON_TRY(check_wait_limit());
-    std::this_thread::sleep_for(std::min((Clock::now() - started_.time) / 8, longest_sleep));
-  }
+// event has a flag of its own, so a wait that should sleep is for an event.
+Result<> CudaQueue::wait(v2::Ticket ticket) {
+  const auto unretired = submissions_.through(ticket);
+  if (unretired.empty()) return {};
+  const StreamPoint end = BATON_TRY(enter_and_find_end(ticket, context_.policy().waits_sleep));
+  BATON_TRY(wait_until_reached(context_, end, unretired.back()->progress));
+  retire_through(ticket);
   return {};
+}
+
+// For a batch in flight.
+Result<StreamPoint> CudaQueue::enter_and_find_end(v2::Ticket ticket, bool needs_event) {
+  BATON_TRY(lose_if_failed(context_, context_.enter()));
+  if (ticket >= submissions_.latest() && !needs_event) return StreamPoint{.stream = stream_.get()};
+  auto event = submissions_.through(ticket).back()->end_event();
+  if (!event) return context_.lose(without_retry(std::move(event.error())).value());
+  return StreamPoint{.event = *event};
+}
+
+void CudaQueue::retire_through(v2::Ticket ticket) {
+  submissions_.retire_through(ticket, [&](v2::Ticket own, Submission& submission) {
+    if (submission.is_timed) times_.keep(own, clock_.read(submission));
+    submission.retire();
+  });
+}
+
+Result<> CudaQueue::wait_for_uploads(v2::Ticket ticket) {
+  const auto submission = submissions_.hold(ticket);
+  if (!submission || submission->progress.uploads == 0) return {};
+  BATON_TRY(lose_if_failed(context_, context_.enter()));
+  EventHandle uploaded = submission->upload_event();
+  if (!uploaded) uploaded = BATON_TRY(submission->end_event());
+  if (!uploaded) return {};
+  return wait_until_reached(context_, {.event = uploaded}, submission->progress);
 }
 
 }  // namespace baton::cuda

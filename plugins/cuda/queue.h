@@ -1,60 +1,44 @@
-// A queue is one non-blocking stream. Stream order gives a batch's phases their order, and one
-// cuStreamSynchronize waits for all of them.
+// A queue is one non-blocking stream, whose order is that of its batches. It gives each batch a
+// submission and a ticket, and waits for them.
 #pragma once
 
-#include "baton/plugin.h"
-#include "plugins/cuda/context.h"
-#include "plugins/cuda/kernel.h"
+#include "plugins/cuda/batch_starter.h"
+#include "plugins/cuda/event_clock.h"
+#include "plugins/shared/recent_times.h"
 
 namespace baton::cuda {
 
-class CudaQueue final : public Queue {
+class CudaQueue final : public v2::Queue {
  public:
-  static Result<std::unique_ptr<Queue>> create(Context& context);
+  static Result<std::unique_ptr<v2::Queue>> create(Context& context);
 
-  explicit CudaQueue(Context& context) : context_(context) {}
-  CudaQueue(const CudaQueue&) = delete;
-  CudaQueue& operator=(const CudaQueue&) = delete;
+  CudaQueue(Context& context, Stream stream)
+      : context_(context),
+        stream_(std::move(stream)),
+        starter_(context, stream_.get()),
+        clock_(context) {}
   ~CudaQueue() override;
 
-  Result<> submit(const Batch& batch) override;
-  Result<bool> poll() override;
-  Result<> wait() override;
-  void* native_handle() override { return stream_; }
+  Result<v2::Ticket> submit(const v2::Batch& batch) override;
+  Result<bool> poll(v2::Ticket ticket) override;
+  Result<> wait(v2::Ticket ticket) override;
+  Result<> wait_for_uploads(v2::Ticket ticket) override;
+  v2::BatchTimes times(v2::Ticket ticket) override { return times_.find(ticket); }
+  void* native_handle() override { return stream_.get(); }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  // What the stream has been given of the current batch.
-  struct Started {
-    std::size_t uploads = 0;
-    const CudaKernel* kernel = nullptr;
-    std::size_t downloads = 0;
-    Clock::time_point time;  // Set only if there is a wait limit.
-  };
-
-  Result<> prepare(const Launch& launch);
-  Result<> start(const Batch& batch);
-  Result<> start_upload(const Copy& copy, Device* source_device);
-  Result<> start_launch(const Launch& launch);
-  Result<> start_download(const Copy& copy);
-  bool needs_splitting(Status status, const Copy& copy, DeviceAddress on_device) const;
-  Result<> lose_if_failed(Result<> result);
-  Result<bool> is_idle();
-  Result<> check_wait_limit();
-  Result<> wait_within_limit();
-  Result<> wait_asleep();
-  Result<> wait_for_stream();
-
-  // The driver promises to write a kernel's printf output only when its stream is synchronized.
-  bool may_have_printed() const { return started_.kernel && started_.kernel->may_print; }
+  Result<> start(const v2::Batch& batch, Submission& submission);
+  Result<> follow(const v2::Predecessor& predecessor);
+  [[gnu::cold]] Failure wait_for_what_started(const Progress& started, Error error);
+  Result<StreamPoint> enter_and_find_end(v2::Ticket ticket, bool needs_event);
+  void retire_through(v2::Ticket ticket);
 
   Context& context_;
-  StreamHandle stream_ = nullptr;
-  EventHandle alarm_ = nullptr;  // Wakes a sleeping wait. Null if waits spin.
-  std::vector<void*> argument_addresses_;
-  Started started_;
-  bool is_in_flight_ = false;
+  const Stream stream_;
+  BatchStarter starter_;
+  Submissions<Submission> submissions_;
+  EventClock clock_;
+  RecentTimes times_;
 };
 
 }  // namespace baton::cuda

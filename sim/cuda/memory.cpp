@@ -373,6 +373,24 @@ BATON_SIM_EXPORT cuMemcpyBatchAsync_v2(const uint64_t* to, const uint64_t* from,
   return Success;
 }
 
+BATON_SIM_EXPORT cuMemsetD8Async(uint64_t address, unsigned char value, size_t size, void* handle) {
+  BATON_SIM_ENTER(Context);
+  const auto stream = stream_for(call, handle);
+  const End to{address};
+  if (size == 0) return Success;
+  if (!to.range.holds(address, size)) return InvalidValue;
+  Operation fill{[to, value, size] {
+    to.set_open(size, true);
+    std::memset(to.pointer(), value, size);
+    to.set_open(size, false);
+    return Step::Advanced;
+  }};
+  fill.uses.emplace_back(to.range.block);
+  fill.is_lazy = true;
+  enqueue(stream, std::move(fill));
+  return Success;
+}
+
 BATON_SIM_EXPORT cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t size, void* stream) {
   BATON_SIM_ENTER(Context);
   return copy_on_devices(call, {to}, {from}, size, stream);

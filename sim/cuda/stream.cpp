@@ -31,11 +31,14 @@ namespace {
 constexpr auto kLongestLaziness = std::chrono::milliseconds(50);
 constexpr unsigned kNonBlocking = 1;
 constexpr unsigned kEventSleeps = 1;
+constexpr unsigned kEventUntimed = 2;
 constexpr unsigned kContextSleeps = 4;
 
 struct Event {
   Mark mark;
   bool sleeps;
+  bool is_timed;
+  std::shared_ptr<Clock::time_point> time;  // Null unless it is timed and has been recorded.
 };
 
 // Carries out every stream's work. A stream that is destroyed stays here until it has drained.
@@ -215,8 +218,8 @@ BATON_SIM_EXPORT cuEventCreate(void** handle, unsigned flags) {
   BATON_SIM_ENTER(Context);
   if (is_exhausted(Failure::Signals)) return OutOfMemory;
   count(Counter::signals_created);
-  *handle = state().events.add(
-      std::make_shared<Event>(Mark{&call.context()}, (flags & kEventSleeps) != 0));
+  *handle = state().events.add(std::make_shared<Event>(
+      Mark{&call.context()}, (flags & kEventSleeps) != 0, (flags & kEventUntimed) == 0));
   return Success;
 }
 
@@ -226,7 +229,27 @@ BATON_SIM_EXPORT cuEventRecord(const void* handle, const void* stream) {
   const Mark end = end_of(*find_stream(stream));
   if (end.context != event->mark.context) return InvalidHandle;
   event->mark = end;
+  if (event->is_timed) event->time = std::make_shared<Clock::time_point>(Clock::now());
+  if (event->is_timed && !end.is_reached()) {
+    const auto stamp = [time = event->time] {
+      *time = Clock::now();
+      return Step::Advanced;
+    };
+    event->mark = enqueue(find_stream(stream), {stamp});
+  }
   return end.context->sticky_error;
+}
+
+// The time is what the simulation took on the host, not a model of a GPU's.
+BATON_SIM_EXPORT cuEventElapsedTime_v2(float* milliseconds, const void* start, const void* end) {
+  BATON_SIM_ENTER(Driver);
+  const auto first = state().events.at(start);
+  const auto last = state().events.at(end);
+  if (!first->time || !last->time || first->mark.context != last->mark.context)
+    return InvalidHandle;
+  if (!first->mark.is_reached() || !last->mark.is_reached()) return NotReady;
+  *milliseconds = std::chrono::duration<float, std::milli>(*last->time - *first->time).count();
+  return first->mark.context->sticky_error;
 }
 
 BATON_SIM_EXPORT cuEventQuery(const void* handle) {

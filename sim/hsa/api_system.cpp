@@ -164,9 +164,7 @@ hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void* value) {
     case HSA_SYSTEM_INFO_VERSION_MINOR:
       return answer<uint16_t>(value, 1);
     case HSA_SYSTEM_INFO_TIMESTAMP:
-      return answer<uint64_t>(
-          value,
-          std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+      return answer<uint64_t>(value, system_ticks());
     case HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY:
       return answer<uint64_t>(value, std::nano::den);
     case HSA_SYSTEM_INFO_SIGNAL_MAX_WAIT:

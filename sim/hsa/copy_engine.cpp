@@ -48,6 +48,7 @@ void CopyEngine::submit(const CopyRequest& request) {
   Copy copy{request.destination, request.source, request.size, claim(request.destination),
             claim(request.source)};
   copy.completion = SignalUse(request.completion, SignalUse::Role::CopyCompletion);
+  copy.is_profiled = profiles_copies;
   for (const hsa_signal_t dependency : request.dependencies) {
     copy.dependencies.emplace_back(dependency, SignalUse::Role::Dependency);
   }
@@ -104,6 +105,7 @@ std::byte* CopyEngine::reach(const BlockUse& block, uint64_t address, uint64_t s
 }
 
 void CopyEngine::execute(Copy& copy) {
+  const uint64_t start_ticks = system_ticks();
   const std::byte* source = reach(copy.source_block, copy.source, copy.size, /*writing=*/false);
   if (source == nullptr) return;
   std::byte* destination =
@@ -115,6 +117,7 @@ void CopyEngine::execute(Copy& copy) {
     const Scheduler::Unlocked unlocked;
     std::memmove(destination, source, copy.size);
   }
+  if (copy.is_profiled) copy.completion.stamp(start_ticks);
   copy.completion.complete();
 }
 

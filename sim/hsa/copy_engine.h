@@ -34,6 +34,9 @@ class CopyEngine : public Actor {
   void submit(const CopyRequest& request);
   Step step() override;
 
+  // For the whole process, and the copies that are submitted from now on.
+  static inline bool profiles_copies = false;
+
   bool is_busy() const { return !copies_.empty(); }
   // What it is stuck on, as a clause that starts with "; ", or nothing.
   std::string describe_stall();
@@ -47,6 +50,7 @@ class CopyEngine : public Actor {
     BlockUse source_block;
     std::vector<SignalUse> dependencies;
     SignalUse completion;
+    bool is_profiled = false;
   };
 
   int device() const;

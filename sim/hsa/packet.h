@@ -54,6 +54,7 @@ class Packet {
   SignalUse completion;
   const Symbol* kernel = nullptr;
   std::optional<Failure> injected_failure;
+  bool is_profiled = false;
 
  private:
   hsa_packet_type_t type() const { return type_in_header(slot.header_and_setup); }

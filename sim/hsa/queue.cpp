@@ -75,6 +75,7 @@ void Queue::notice_packets() {
   const uint64_t end = std::min(write_index(), read_index() + ring_.size());
   for (; noticed_ < end && is_published(slot_of(noticed_)); ++noticed_) {
     waiting_.push_back(std::make_unique<Packet>(slot_of(noticed_), noticed_, handle()->id, gpu_));
+    waiting_.back()->is_profiled = is_profiled_;
     if (starts_before_doorbell_) scheduler().notify();
   }
 }
@@ -225,6 +226,7 @@ void Queue::finish(size_t index) {
   check_slot(packet);
   packet.check_kernargs();
   gpu_.release(packet.release_scope());
+  if (packet.is_profiled) packet.completion.stamp(launched_[index].start_ticks);
   packet.completion.complete();
   free_slots_before(packet.id + 1);
   launched_[index].kernel = nullptr;

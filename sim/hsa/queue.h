@@ -28,6 +28,9 @@ class Queue : public Actor {
   void set_write_index(uint64_t index) { shared_.write_dispatch_id = index; }
   bool is_full() const { return write_index() - read_index() >= ring_.size(); }
 
+  // Applies to the packets that are published from now on.
+  void set_profiled(bool is_profiled) { is_profiled_ = is_profiled; }
+
   void notice_packets();
   void ring_doorbell(uint64_t packet_id);
   Step step() override;
@@ -41,6 +44,7 @@ class Queue : public Actor {
   struct Launched {
     std::unique_ptr<Packet> packet;
     std::unique_ptr<KernelRun> kernel;
+    uint64_t start_ticks = system_ticks();
   };
 
   Slot& slot_of(uint64_t packet_id) { return ring_[packet_id % ring_.size()]; }
@@ -69,6 +73,7 @@ class Queue : public Actor {
   std::vector<Launched> launched_;
   size_t turn_ = 0;
   bool suspended_ = false;
+  bool is_profiled_ = false;
 };
 
 // All that exist.

@@ -1,5 +1,6 @@
 #include "sim/hsa/signals.h"
 
+#include <chrono>
 #include <unordered_map>
 
 #include "sim/core/report.h"
@@ -31,6 +32,10 @@ void check_completion(const Signal& signal, SignalUse::Role role) {
 }
 
 }  // namespace
+
+uint64_t system_ticks() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 bool Signal::satisfies(hsa_signal_condition_t condition, hsa_signal_value_t operand) const {
   return meets(value, condition, operand);
@@ -89,6 +94,12 @@ bool SignalUse::is_met() {
 
 void SignalUse::complete() {
   if (signal_) --signal_->value;
+}
+
+void SignalUse::stamp(uint64_t start_ticks) {
+  if (!signal_) return;
+  signal_->ticks = {start_ticks, system_ticks()};
+  signal_->ticks_are_a_copys = role_ == Role::CopyCompletion;
 }
 
 std::string SignalUse::describe_unmet(std::span<SignalUse> dependencies) {

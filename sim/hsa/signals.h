@@ -12,6 +12,14 @@ namespace baton::sim::hsa {
 
 class Queue;
 
+// The driver's clock, in nanoseconds.
+uint64_t system_ticks();
+
+struct Ticks {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
 struct Signal {
   uint64_t handle = 0;
   hsa_signal_value_t value = 0;
@@ -22,6 +30,9 @@ struct Signal {
   int completing_packets = 0;
   int completing_copies = 0;
   int dependents = 0;
+  // Of the last profiled work that completed it.
+  Ticks ticks;
+  bool ticks_are_a_copys = false;
 
   bool satisfies(hsa_signal_condition_t condition, hsa_signal_value_t operand) const;
   bool will_be_completed() const { return completing_packets + completing_copies > 0; }
@@ -50,6 +61,8 @@ class SignalUse {
   bool is_met();
   // For a completion: decrements the signal.
   void complete();
+  // For a completion of profiled work that ends now: leaves its times in the signal.
+  void stamp(uint64_t start_ticks);
 
   // "signal 3 (...) and signal 4 (...)", for those that are not met.
   static std::string describe_unmet(std::span<SignalUse> dependencies);

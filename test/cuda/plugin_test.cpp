@@ -30,30 +30,36 @@ struct Gpu {
                         shared_bytes};
     const Copy upload{cell, staging, sizeof(int)};
     const Copy download{staging, cell, sizeof(int), download_route};
-    return queue->submit({{&upload, 1}, &launch, {&download, 1}});
+    ticket = BATON_TRY(queue->submit({.uploads = {&upload, 1},
+                                      .launch = &launch,
+                                      .downloads = {&download, 1},
+                                      .marks_uploads = marks_uploads}));
+    return {};
   }
 
   Result<int> run(const std::string& function, int value, std::uint32_t shared_bytes = 0) {
     BATON_TRY(submit(function, value, shared_bytes));
-    BATON_TRY(queue->wait());
+    BATON_TRY(queue->wait(ticket));
     return *staging;
   }
 
   int read_steps(Module& from) {
     const Copy download{staging, must(from.find_global("steps")).value().address, sizeof(int)};
-    must(queue->submit({.downloads = {&download, 1}}));
-    must(queue->wait());
+    must(queue->submit_and_wait({.downloads = {&download, 1}}));
     return *staging;
   }
 
-  std::unique_ptr<Plugin> plugin = cuda::create_plugin();
+  std::unique_ptr<v2::Plugin> plugin = cuda::create_plugin();
   std::vector<DeviceInfo> infos = must(plugin->discover());
-  std::unique_ptr<Device> device;
+  std::unique_ptr<v2::Device> device;
   std::unique_ptr<Module> module = must(device->load(as_image(kernels_cubin())));
-  std::unique_ptr<Queue> queue = must(device->create_queue(QueueUse::batches));
-  void* cell = must(device->allocate(MemoryKind::device, sizeof(int)));
-  int* staging = static_cast<int*>(must(device->allocate(MemoryKind::pinned, sizeof(int))));
+  std::unique_ptr<v2::Queue> queue = must(device->create_queue(QueueUse::batches));
+  void* cell = must(device->allocate(MemoryKind::device, sizeof(int), allocation_alignment));
+  int* staging = static_cast<int*>(
+      must(device->allocate(MemoryKind::pinned, sizeof(int), allocation_alignment)));
   Route download_route = Route::engine;
+  bool marks_uploads = false;
+  v2::Ticket ticket;  // Of the latest `submit`.
 };
 
 TEST(CudaPlugin, DescribesItsDevicesWithoutStartingThem) {
@@ -81,13 +87,13 @@ TEST(CudaPlugin, PinsMemoryOnTheGpusNodeUnlessTheUserChoseAPolicy) {
   RUN_ALONE();
   const Gpu gpu;
   const std::uint64_t before = counted("near_allocations");
-  must(gpu.device->allocate(MemoryKind::pinned, 4096));
+  must(gpu.device->allocate(MemoryKind::pinned, 4096, allocation_alignment));
   EXPECT_EQ(counted("near_allocations"), before + 1);
   EXPECT_EQ(memory_policy(), MPOL_DEFAULT);
 
   ASSERT_EQ(syscall(SYS_set_mempolicy, MPOL_LOCAL, nullptr, 0), 0);
   const int chosen = memory_policy();
-  must(gpu.device->allocate(MemoryKind::pinned, 4096));
+  must(gpu.device->allocate(MemoryKind::pinned, 4096, allocation_alignment));
   EXPECT_EQ(counted("near_allocations"), before + 1);
   EXPECT_EQ(memory_policy(), chosen);
 }
@@ -109,6 +115,26 @@ TEST(CudaPlugin, WarmBatchCostsSixCallsAndOneWait) {
   EXPECT_EQ(counted("waits") - waits, 1);
 }
 
+TEST(CudaPlugin, AMarkCostsOneCallAndSoDoesFollowingABatchInFlight) {
+  RUN_ALONE();
+  Gpu gpu;
+  const auto events_recorded_by = [&](int batches) {
+    const std::uint64_t before = counted("calls_cuEventRecord");
+    gpu.cell = must(gpu.device->allocate(MemoryKind::device, sizeof(int), allocation_alignment));
+    for (int i = 0; i < batches; ++i) {
+      gpu.staging = static_cast<int*>(
+          must(gpu.device->allocate(MemoryKind::pinned, sizeof(int), allocation_alignment)));
+      must(gpu.submit("increment", i));
+    }
+    must(gpu.queue->wait(gpu.ticket));
+    return counted("calls_cuEventRecord") - before;
+  };
+  EXPECT_EQ(events_recorded_by(1), 0);
+  EXPECT_EQ(events_recorded_by(10), 9);
+  gpu.marks_uploads = true;
+  EXPECT_EQ(events_recorded_by(1), 1);
+}
+
 TEST(CudaPlugin, SharesThePrimaryContextAndSurvivesOthersChangingIt) {
   RUN_ALONE();
   Gpu gpu({.stack_bytes = 8192, .heap_bytes = 1 << 26});
@@ -123,7 +149,7 @@ TEST(CudaPlugin, SharesThePrimaryContextAndSurvivesOthersChangingIt) {
   EXPECT_EQ(limits[1], 1 << 26);
 
   call_driver("cuCtxSetCurrent", contexts[1]);
-  gpu.cell = must(gpu.device->allocate(MemoryKind::device, sizeof(int)));
+  gpu.cell = must(gpu.device->allocate(MemoryKind::device, sizeof(int), allocation_alignment));
   must(gpu.module->find_kernel(kernel_name("increment")));
   call_driver("cuCtxSetCurrent", contexts[1]);
   EXPECT_EQ(must(gpu.run("increment", 1)), 2);
@@ -228,7 +254,7 @@ TEST(CudaPlugin, CopiesMemoryThatIsPinnedInPart) {
   RUN_ALONE();
   Gpu gpu;
   constexpr std::size_t size = 400'000;
-  void* on_device = must(gpu.device->allocate(MemoryKind::device, size));
+  void* on_device = must(gpu.device->allocate(MemoryKind::device, size, allocation_alignment));
   for (const std::size_t offset : {0, 123'457, 390'000}) {
     std::vector<int> source(size / sizeof(int)), result(source.size());
     std::iota(source.begin(), source.end(), offset);
@@ -238,8 +264,7 @@ TEST(CudaPlugin, CopiesMemoryThatIsPinnedInPart) {
       ASSERT_EQ(call_driver("cuMemHostRegister_v2", part, std::size_t{10'000}, 0), 0);
     const Copy upload{on_device, source.data(), size, Route::pageable};
     const Copy download{result.data(), on_device, size, Route::pageable};
-    must(gpu.queue->submit({.uploads = {&upload, 1}, .downloads = {&download, 1}}));
-    must(gpu.queue->wait());
+    must(gpu.queue->submit_and_wait({.uploads = {&upload, 1}, .downloads = {&download, 1}}));
     EXPECT_TRUE(result == source) << offset;
     for (char* part : parts) ASSERT_EQ(call_driver("cuMemHostUnregister", part), 0);
   }
@@ -259,7 +284,8 @@ TEST(CudaPlugin, PollingBringsOutWhatTheKernelPrinted) {
   Gpu gpu;
   testing::internal::CaptureStdout();
   must(gpu.submit("report", 7));
-  while (!must(gpu.queue->poll())) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  while (!must(gpu.queue->poll(gpu.ticket)))
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   EXPECT_EQ(testing::internal::GetCapturedStdout(), "the device read 7\n");
 }
 
@@ -268,7 +294,7 @@ void expect_text_of_failed_assertion(Gpu& gpu) {
   testing::internal::CaptureStdout();
   Result<bool> polled = false;
   if (gpu.submit("report", -1))
-    while ((polled = gpu.queue->poll()) && !*polled)
+    while ((polled = gpu.queue->poll(gpu.ticket)) && !*polled)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
   EXPECT_TRUE(has(testing::internal::GetCapturedStdout(), "assertion `*cell >= 0` failed"));
 }
@@ -294,9 +320,13 @@ TEST(CudaPlugin, StickyErrorKeepsItsCauseAndSparesOtherDevices) {
   EXPECT_TRUE(has(error_of(gpu.run("report", -1)), "CUDA_ERROR_LAUNCH_FAILED (719)"));
   const std::uint64_t calls = counted("driver_calls");
   EXPECT_TRUE(has(error_of(gpu.run("report", 1)), "earlier failure: cu"));
-  EXPECT_TRUE(has(error_of(gpu.device->allocate(MemoryKind::device, 8)), "LAUNCH_FAILED"));
+  EXPECT_TRUE(has(error_of(gpu.device->allocate(MemoryKind::device, 8, allocation_alignment)),
+                  "LAUNCH_FAILED"));
   EXPECT_EQ(counted("driver_calls"), calls);
-  EXPECT_EQ(error_of(must(gpu.plugin->open(1, {}))->allocate(MemoryKind::device, 8)), "");
+  EXPECT_EQ(
+      error_of(
+          must(gpu.plugin->open(1, {}))->allocate(MemoryKind::device, 8, allocation_alignment)),
+      "");
 }
 
 TEST(CudaPlugin, FailedSubmitLeavesNothingRunning) {
@@ -331,7 +361,7 @@ TEST(CudaPlugin, WaitLimitCoversPolling) {
   Gpu gpu({.wait_limit = std::chrono::seconds(1)});
   must(gpu.submit("increment", 1));
   Result<bool> polled = false;
-  while ((polled = gpu.queue->poll()) && !*polled)
+  while ((polled = gpu.queue->poll(gpu.ticket)) && !*polled)
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   EXPECT_TRUE(has(error_of(polled), "limit of 1 s passed while waiting for 1 uploads, kernel"));
 }
@@ -355,7 +385,7 @@ TEST(CudaPlugin, ReportsADriverThatShutDownFirst) {
       static Gpu* gpu;
       std::atexit([] {
         gpu->device->release(MemoryKind::device, gpu->cell, sizeof(int));
-        const Result<> result = gpu->queue->submit({});
+        const auto result = gpu->queue->submit({});
         std::puts(result                                          ? "<alive>"
                   : result.error().kind == ErrorKind::driver_gone ? "<gone>"
                                                                   : "<other>");

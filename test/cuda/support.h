@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "baton/plugin.h"
+#include "baton/v2/plugin.h"
 #include "test/support/process.h"
 
 namespace baton::test {

@@ -40,11 +40,27 @@ if(BATON_CUDA_ROOT)
 endif()
 add_custom_target(plugin_test_images DEPENDS ${images})
 
+# Builds NAME.so in this folder of the build tree. It sees no header of Baton's but those given.
+function(external_plugin name source headers)
+  add_library(${name} MODULE "${source}")
+  target_include_directories(${name} PRIVATE "${headers}")
+  target_link_libraries(${name} PRIVATE baton_fmt tl::expected Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES PREFIX "")
+endfunction()
+external_plugin(example_plugin "${PROJECT_SOURCE_DIR}/examples/plugin/worker_plugin.cpp"
+                "${PROJECT_SOURCE_DIR}/include")
+external_plugin(version1_plugin version1/worker_plugin.cpp version1)
+# The linters must not ask for changes in it.
+set_target_properties(version1_plugin PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 baton_test(
   plugins_test IN_PROCESS
-  SOURCES amdgpu_failure_test.cpp amdgpu_image_test.cpp amdgpu_test.cpp contract_test.cpp rig.cpp
-  LIBRARIES baton_plugin_amdgpu baton_plugin_cuda baton_plugin_host
-  DEPENDS plugin_test_images baton_sim_hsa baton_sim_cuda
+  SOURCES amdgpu_failure_test.cpp amdgpu_image_test.cpp amdgpu_test.cpp contract_test.cpp
+          contract_v2_test.cpp external_test.cpp rig.cpp
+  LIBRARIES baton_plugin_amdgpu baton_plugin_cuda baton_plugin_host baton_plugin_version1
+  DEPENDS plugin_test_images baton_sim_hsa baton_sim_cuda example_plugin version1_plugin omptarget
+          offload_regions_19
   SHARDS 2)
 target_compile_definitions(plugins_test PRIVATE BATON_IMAGE_DIR="${CMAKE_CURRENT_BINARY_DIR}"
                            BATON_AMDGPU_ARCHIVE="$<TARGET_FILE:baton_plugin_amdgpu>"

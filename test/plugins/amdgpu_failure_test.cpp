@@ -16,7 +16,7 @@ TEST(AmdgpuFailures, AFailedDriverCallLeavesNothingBlocked) {
       plans.push_back({{"BATON_SIM_FAIL", fmt::format("call:{}:{}", function, n)}});
   };
   fail_each("hsa_amd_memory_async_copy", 4);
-  fail_each("hsa_amd_signal_create", 4);
+  fail_each("hsa_amd_signal_create", 6);
   fail_each("hsa_amd_agents_allow_access", 1);
   fail_each("hsa_queue_create", 1);
   fail_each("hsa_executable_freeze", 2);
@@ -33,11 +33,12 @@ TEST(AmdgpuFailures, AFailedDriverCallLeavesNothingBlocked) {
   rig.device = must(rig.plugin->open(0, {}));
   rig.module = twice([&] { return rig.device->load(read_image("v5")); });
   rig.queue = twice([&] { return rig.device->create_queue(QueueUse::batches); });
-  rig.device->release(MemoryKind::pinned,
-                      twice([&] { return rig.device->allocate(MemoryKind::pinned, 1); }), 1);
+  rig.device->release(
+      MemoryKind::pinned,
+      twice([&] { return rig.device->allocate(MemoryKind::pinned, 1, allocation_alignment); }), 1);
   const std::vector routes{Route::engine, rig.routes().back(), Route::engine};
   const Region region(rig, routes, true, routes);
-  twice([&] {
+  const Ticket ticket = twice([&] {
     const auto before = rig.counter("engine_copies");
     auto submitted = rig.queue->submit(region.batch);
     if (!submitted) {
@@ -46,7 +47,7 @@ TEST(AmdgpuFailures, AFailedDriverCallLeavesNothingBlocked) {
     }
     return submitted;
   });
-  must(rig.queue->wait());
+  must(rig.queue->wait(ticket));
   EXPECT_TRUE(region.is_right());
   EXPECT_EQ(rig.counter("injected_failures"), 1);
 }
@@ -57,9 +58,9 @@ TEST(AmdgpuFailures, BatchesShareWhenTheDriverHasNoMoreQueues) {
   const Region first(rig, 1, Route::kernel);
   const Region second(rig, 1, Route::kernel);
   const auto other = must(rig.device->create_queue(QueueUse::batches));
-  must(other->submit(first.batch));
+  const Ticket ticket = must(other->submit(first.batch));
   for (int repeat = 0; repeat < 3; ++repeat) rig.run(second.batch);
-  must(other->wait());
+  must(other->wait(ticket));
   EXPECT_TRUE(first.is_right() && second.is_right());
   EXPECT_EQ(rig.counter("injected_failures"), 1);
 }
@@ -77,16 +78,15 @@ TEST(AmdgpuFailures, AFaultReleasesEveryWaiterAndStays) {
   const Region stuck(rig, {}, true, {});
   const Region failing(rig, 2, Route::engine);
   const auto bystander = must(rig.device->create_queue(QueueUse::batches));
-  must(bystander->submit(stuck.batch));
-  std::jthread waiter([&] { EXPECT_TRUE(fails_with(bystander->wait(), words)); });
-  auto result = rig.queue->submit(failing.batch);
-  if (result) result = rig.queue->wait();
+  const Ticket ticket = must(bystander->submit(stuck.batch));
+  std::jthread waiter([&] { EXPECT_TRUE(fails_with(bystander->wait(ticket), words)); });
+  const auto result = rig.queue->submit_and_wait(failing.batch);
   waiter.join();
   EXPECT_TRUE(fails_with(result, words));
   EXPECT_TRUE(fails_with(result, "status"));
-  EXPECT_TRUE(fails_with(rig.queue->poll(), words));
+  EXPECT_TRUE(fails_with(rig.queue->poll({}), words));
   EXPECT_TRUE(fails_with(rig.queue->submit(failing.batch), words));
-  EXPECT_TRUE(fails_with(rig.device->allocate(MemoryKind::device, 1), words));
+  EXPECT_TRUE(fails_with(rig.device->allocate(MemoryKind::device, 1, allocation_alignment), words));
 }
 
 TEST(AmdgpuFailures, ADeviceLostDuringSubmissionIsNamedAsTheCause) {
@@ -97,21 +97,39 @@ TEST(AmdgpuFailures, ADeviceLostDuringSubmissionIsNamedAsTheCause) {
   EXPECT_TRUE(fails_with(result, "was lost"));
 }
 
+TEST(AmdgpuFailures, AFaultReachesLaterBatchesAndThoseWhoWaitForTheirUploads) {
+  if (ran_in_own_processes({{}})) return;
+  Rig rig("amdgpu", "v5");
+  auto* released = rig.allocate<std::uint32_t>(MemoryKind::pinned, 1);
+  *released = 0;
+  const Word argument = word(released);
+  const Launch hold{rig.kernel("hold"), {&argument, 1}};
+  const Launch trap{rig.kernel("trap")};
+  Region later(rig, 1, Route::engine);
+  later.batch.marks_uploads = true;
+  must(rig.queue->submit({.launch = &hold}));
+  must(rig.queue->submit({.launch = &trap}));
+  const Ticket ticket = must(rig.queue->submit(later.batch));
+  std::jthread other(
+      [&] { EXPECT_TRUE(fails_with(rig.queue->wait_for_uploads(ticket), "trapped")); });
+  __atomic_store_n(released, 1, __ATOMIC_RELEASE);
+  EXPECT_TRUE(fails_with(rig.queue->wait(ticket), "trapped"));
+}
+
 TEST(AmdgpuFailures, AWildStoreNamesItsAddress) {
   if (ran_in_own_processes({{}})) return;
   Rig rig("amdgpu", "v5");
   const Word nowhere = 0x1234'5000;
   const Launch launch{rig.kernel("increment"), {&nowhere, 1}};
-  must(rig.queue->submit({.launch = &launch}));
-  EXPECT_TRUE(fails_with(rig.queue->wait(), "at address 0x12345000"));
+  EXPECT_TRUE(fails_with(rig.queue->submit_and_wait({.launch = &launch}), "at address 0x12345000"));
 }
 
 TEST(AmdgpuFailures, ATrapLeavesOtherDevicesWorking) {
   if (ran_in_own_processes({{}})) return;
   Rig rig("amdgpu", "v5");
   const Launch launch{rig.kernel("trap")};
-  must(rig.queue->submit({.launch = &launch}));
-  EXPECT_TRUE(fails_with(rig.queue->wait(), "HSA_STATUS_ERROR_EXCEPTION"));
+  EXPECT_TRUE(
+      fails_with(rig.queue->submit_and_wait({.launch = &launch}), "HSA_STATUS_ERROR_EXCEPTION"));
   const auto other = must(rig.plugin->open(1, {}));
   must(must(other->load(read_image("v5")))->wait_for_constructors());
 }
@@ -120,8 +138,7 @@ TEST(AmdgpuFailures, TheWaitLimitSaysWhatIsPending) {
   if (ran_in_own_processes({{{"BATON_SIM_FAIL", "hang"}}})) return;
   Rig rig("amdgpu", "v5", {.wait_limit = std::chrono::seconds(1)});
   const Region region(rig, 2, Route::engine);
-  must(rig.queue->submit(region.batch));
-  const auto result = rig.queue->wait();
+  const auto result = rig.queue->wait(must(rig.queue->submit(region.batch)));
   EXPECT_TRUE(
       fails_with(result, "limit of 1 s passed while waiting for a batch with kernel increment"));
   EXPECT_TRUE(fails_with(result, "2 of 2 engine downloads are pending"));
@@ -130,11 +147,11 @@ TEST(AmdgpuFailures, TheWaitLimitSaysWhatIsPending) {
 TEST(AmdgpuFailures, TheWaitLimitCoversPolling) {
   if (ran_in_own_processes({{{"BATON_SIM_FAIL", "hang"}}})) return;
   Rig rig("amdgpu", "v5", {.wait_limit = std::chrono::seconds(1)});
-  must(rig.queue->submit(Region(rig, 1, Route::kernel).batch));
+  const Ticket ticket = must(rig.queue->submit(Region(rig, 1, Route::kernel).batch));
   Result<bool> completed = false;
   while (completed && !*completed) {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    completed = rig.queue->poll();
+    completed = rig.queue->poll(ticket);
   }
   EXPECT_TRUE(fails_with(completed, "limit of 1 s passed"));
 }
@@ -154,7 +171,7 @@ TEST(AmdgpuFailures, ADriverThatShutDownAtExitIsNotTouched) {
   std::atexit([] {
     reinterpret_cast<decltype(&hsa_shut_down)>(rig->driver_function("hsa_shut_down"))();
     const auto submitted = rig->queue->submit(region->batch);
-    const auto allocated = rig->device->allocate(MemoryKind::device, 1);
+    const auto allocated = rig->device->allocate(MemoryKind::device, 1, allocation_alignment);
     delete region;
     delete rig;
     std::fflush(stdout);

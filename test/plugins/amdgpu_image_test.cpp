@@ -3,6 +3,7 @@
 #include <set>
 
 #include "plugins/amdgpu/copy_kernel.h"
+#include "plugins/amdgpu/copy_kernel_images.h"
 #include "test/plugins/rig.h"
 #include "test/support/expect.h"
 

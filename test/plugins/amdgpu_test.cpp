@@ -108,13 +108,41 @@ TEST(AmdgpuPackets, AWarmBatchCostsFewDriverCalls) {
                                              {8, Route::kernel, 4},
                                              {1, Route::engine, 8},
                                              {8, Route::engine, 39}}) {
-    const Region region(rig, copies, route);
+    Region region(rig, copies, route);
     rig.run(region.batch);
     const Counts expected{{"driver_calls", calls}};
-    EXPECT_EQ(rig.count(expected, [&] { rig.run(region.batch); }), expected) << copies;
+    for (const bool marks_uploads : {false, true}) {
+      region.batch.marks_uploads = marks_uploads;
+      EXPECT_EQ(rig.count(expected, [&] { rig.run(region.batch); }), expected) << copies;
+    }
   }
   const Counts none{{"driver_calls", 0}};
   EXPECT_EQ(rig.count(none, [&] { rig.run(Batch{}); }), none);
+}
+
+TEST(AmdgpuPackets, AQueuedLaunchCostsThreeCallsAndOnePacket) {
+  Rig rig("amdgpu", "v5", {.queue_packets = 1024});
+  const Region region(rig, 0, Route::kernel);
+  const auto run_chain = [&] {
+    Ticket last;
+    for (int link = 0; link < 64; ++link) last = must(rig.queue->submit(region.batch));
+    must(rig.queue->wait(last));
+  };
+  run_chain();
+  const Counts expected{{"driver_calls", 64 * 3 + 1}, {"packets", 64}, {"waits", 1}};
+  EXPECT_EQ(rig.count(expected, run_chain), expected);
+}
+
+TEST(AmdgpuPackets, ABatchOfManyCopiesLeavesFewSignalsBehind) {
+  Rig rig("amdgpu", "v5");
+  const auto live_signals = [&] {
+    return rig.counter("signals_created") - rig.counter("signals_destroyed");
+  };
+  const auto before = live_signals();
+  const Region region(rig, 1000, Route::engine);
+  rig.run(region.batch);
+  EXPECT_TRUE(region.is_right());
+  EXPECT_LT(live_signals() - before, 300);
 }
 
 // No simulator can see the fence, which only a ring in write-combined memory needs.
@@ -187,7 +215,8 @@ TEST(AmdgpuLaunch, ABadBatchIsRefusedBeforeAnythingStarts) {
   Rig rig("amdgpu", "v5");
   Region region(rig, 2, Route::engine);
   const auto refused = [&](const Launch& launch, const char* words) {
-    EXPECT_TRUE(fails_with(rig.queue->submit({region.uploads, &launch}), words));
+    EXPECT_TRUE(
+        fails_with(rig.queue->submit({.uploads = region.uploads, .launch = &launch}), words));
   };
   const auto [kernel, arguments] = std::pair{region.launch.kernel, region.launch.arguments};
   const Counts none{{"engine_copies", 0}, {"packets", 0}};
@@ -199,8 +228,9 @@ TEST(AmdgpuLaunch, ABadBatchIsRefusedBeforeAnythingStarts) {
                   refused({kernel, arguments, {1, 1, 1}, {32, 33, 1}}, "1 to 1024 threads");
                   refused({kernel, arguments, {1 << 24, 1, 1}, {256, 1, 1}}, "fewer than 2^32");
                   const Copy empty{region.pinned, region.pinned, 0};
-                  EXPECT_TRUE(fails_with(rig.queue->submit({region.uploads, nullptr, {&empty, 1}}),
-                                         "empty"));
+                  EXPECT_TRUE(fails_with(
+                      rig.queue->submit({.uploads = region.uploads, .downloads = {&empty, 1}}),
+                      "empty"));
                   const Copy pageable{region.pinned, region.pinned, 8, Route::pageable};
                   EXPECT_TRUE(fails_with(rig.queue->submit({{&pageable, 1}}), "does not offer"));
                 }),
@@ -287,25 +317,26 @@ TEST(AmdgpuQueues, OverlappingBatchesTakeIdleHardwareQueuesThenShare) {
   Rig rig("amdgpu", "v5", {.hardware_queues = 2});
   const auto before = rig.counter("queues_created");
   const Region region(rig, 1, Route::kernel);
-  const auto other = must(rig.device->create_queue(QueueUse::batches));
+  const auto other = rig.create_queue();
   rig.run(region.batch);
-  must(other->submit(region.batch));
-  must(other->wait());
+  must(other->submit_and_wait(region.batch));
   EXPECT_EQ(rig.counter("queues_created") - before, 1);
 
   auto* released = rig.allocate<std::uint32_t>(MemoryKind::pinned, 1);
   *released = 0;
   const Word argument = word(released);
   const Launch hold{rig.kernel("hold"), {&argument, 1}};
-  must(other->submit({.launch = &hold}));
+  const Ticket held = must(other->submit({.launch = &hold}));
   for (int repeat = 0; repeat < 3; ++repeat) rig.run(region.batch);
-  EXPECT_FALSE(must(other->poll()));
+  EXPECT_FALSE(must(other->poll(held)));
 
-  const auto third = must(rig.device->create_queue(QueueUse::batches));
-  must(rig.queue->submit(region.batch));
-  must(third->submit({.launch = &hold}));
+  const auto third = rig.create_queue();
+  const Ticket beside = must(rig.queue->submit(region.batch));
+  const Ticket sharing = must(third->submit({.launch = &hold}));
   __atomic_store_n(released, 1, __ATOMIC_RELEASE);
-  for (Queue* queue : {rig.queue.get(), other.get(), third.get()}) must(queue->wait());
+  must(rig.queue->wait(beside));
+  must(other->wait(held));
+  must(third->wait(sharing));
   EXPECT_EQ(rig.counter("queues_created") - before, 2);
 }
 
@@ -316,8 +347,9 @@ TEST(AmdgpuQueues, InteropQueuesAreKeptForReuse) {
   void* ring = first->native_handle();
   EXPECT_NE(second->native_handle(), ring);
   first = nullptr;
-  EXPECT_TRUE(fails_with(rig.device->allocate(MemoryKind::device, rig.infos[0].memory_bytes),
-                         "OUT_OF_RESOURCES"));
+  EXPECT_TRUE(fails_with(
+      rig.device->allocate(MemoryKind::device, rig.infos[0].memory_bytes, allocation_alignment),
+      "OUT_OF_RESOURCES"));
   rig.queue = must(rig.device->create_queue(QueueUse::interop));
   EXPECT_EQ(rig.queue->native_handle(), ring);
   const Region region(rig, 1, Route::kernel);
@@ -335,15 +367,15 @@ TEST(AmdgpuAnySeed, ABatchMayHaveMorePacketsThanItsRing) {
 
 TEST(AmdgpuAnySeed, ManyBatchesWaitForRoomInOneRing) {
   Rig rig("amdgpu", "v5", {.hardware_queues = 1, .queue_packets = 64});
-  std::vector<std::pair<std::unique_ptr<Region>, std::unique_ptr<Queue>>> in_flight;
+  std::vector<std::tuple<std::unique_ptr<Region>, std::unique_ptr<Queue>, Ticket>> in_flight;
   for (int i = 0; i < 60; ++i) {
-    const auto& [region, queue] = in_flight.emplace_back(
-        std::make_unique<Region>(rig, 2, i % 3 ? Route::kernel : Route::engine),
-        must(rig.device->create_queue(QueueUse::batches)));
-    must(queue->submit(region->batch));
+    auto& [region, queue, ticket] = in_flight.emplace_back(
+        std::make_unique<Region>(rig, 2, i % 3 ? Route::kernel : Route::engine), rig.create_queue(),
+        Ticket{});
+    ticket = must(queue->submit(region->batch));
   }
-  for (const auto& [region, queue] : in_flight) {
-    must(queue->wait());
+  for (const auto& [region, queue, ticket] : in_flight) {
+    must(queue->wait(ticket));
     EXPECT_TRUE(region->is_right());
   }
 }
@@ -430,7 +462,8 @@ void expect_exact_copies(const std::vector<std::array<std::size_t, 3>>& offsets_
     at += room_for(size);
   }
   const Counts expected{{"dispatches", 2}};
-  EXPECT_EQ(rig.count(expected, [&] { rig.run({uploads, nullptr, downloads}); }), expected);
+  EXPECT_EQ(rig.count(expected, [&] { rig.run({.uploads = uploads, .downloads = downloads}); }),
+            expected);
   EXPECT_EQ(std::memcmp(scattered, expected_on_device.data(), total), 0);
   EXPECT_EQ(std::memcmp(gathered, expected_on_host.data(), total), 0);
 }

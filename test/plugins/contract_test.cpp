@@ -1,93 +1,19 @@
-// Holds every plugin to the contract in include/baton.
+// Holds every plugin to the part of the contract in include/baton that both versions have.
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 #include <set>
 #include <thread>
 
-#include "test/plugins/rig.h"
+#include "test/plugins/contract.h"
+#include "test/support/offload.h"
 
 namespace baton::test {
 namespace {
 
-std::vector<Word> counting_from(Word first, std::size_t count) {
-  std::vector<Word> words(count);
-  std::iota(words.begin(), words.end(), first);
-  return words;
-}
-
-// Uploads words in pieces, adds to them on the device, and downloads them in pieces. The pieces
-// take the given routes in turn.
-class AddBatch {
- public:
-  static constexpr std::size_t words_per_piece = 8;
-
-  AddBatch(Rig& rig, std::size_t pieces, std::span<const Route> up, std::span<const Route> down)
-      : count_(pieces * words_per_piece),
-        input_(rig.allocate<Word>(MemoryKind::pinned, count_)),
-        output_(rig.allocate<Word>(MemoryKind::pinned, count_)) {
-    auto* from = rig.allocate<Word>(MemoryKind::device, count_);
-    auto* to = rig.allocate<Word>(MemoryKind::device, count_);
-    constexpr auto bytes = words_per_piece * sizeof(Word);
-    for (std::size_t piece = 0; piece < pieces; ++piece) {
-      const auto at = piece * words_per_piece;
-      uploads_.push_back({from + at, input_ + at, bytes, up[piece % up.size()]});
-      downloads_.push_back({output_ + at, to + at, bytes, down[piece % down.size()]});
-    }
-    arguments_ = {word(to), word(from), count_, addend};
-    launch_ = {.kernel = rig.kernel("add"), .arguments = arguments_};
-  }
-
-  // With input that no earlier batch had.
-  Batch next() {
-    first_ += count_;
-    std::iota(input_, input_ + count_, first_);
-    return {.uploads = uploads_, .launch = &launch_, .downloads = downloads_};
-  }
-
-  bool is_right() const {
-    for (std::size_t i = 0; i < count_; ++i)
-      if (output_[i] != first_ + i + addend) return false;
-    return true;
-  }
-
- private:
-  static constexpr Word addend = Word{5} << 40;
-
-  std::size_t count_;
-  Word* input_;
-  Word* output_;
-  Word first_ = 0;
-  std::vector<Copy> uploads_;
-  std::vector<Copy> downloads_;
-  std::array<Word, 4> arguments_{};
-  Launch launch_;
-};
-
-class Contract : public testing::TestWithParam<const char*> {
- protected:
-  void SetUp() override {
-    if (GetParam() == std::string("cuda") && !BATON_HAS_CUDA_TOOLKIT)
-      GTEST_SKIP() << "no CUDA toolkit was found to build the kernels; see scripts/toolchains";
-    rig.emplace(GetParam(), GetParam());
-    image = read_image(GetParam());
-    routes = rig->routes();
-  }
-
-  std::vector<Word> read_words(Rig& owner, const void* address, std::size_t count) const {
-    auto* pinned = owner.allocate<Word>(MemoryKind::pinned, count);
-    const Copy download{pinned, address, count * sizeof(Word), routes.front()};
-    owner.run({.downloads = {&download, 1}});
-    return {pinned, pinned + count};
-  }
-
-  std::optional<Rig> rig;
-  ImageBytes image;
-  std::vector<Route> routes;
-};
+using Contract = ContractFixture;
 
 TEST_P(Contract, DescribesItsDevices) {
-  ASSERT_GE(rig->infos.size(), 2);
+  ASSERT_GE(rig->infos.size(), is_example() ? 1 : 2);
   std::set<std::string> uids;
   for (const DeviceInfo& info : rig->infos) {
     for (const auto& text : {info.name, info.architecture, info.uid, info.driver})
@@ -100,16 +26,20 @@ TEST_P(Contract, DescribesItsDevices) {
 
 TEST_P(Contract, KnowsItsOwnImagesOnly) {
   EXPECT_TRUE(rig->plugin->recognizes(image));
-  must(rig->plugin->check_image(1, image));
-  const bool is_host = GetParam() == std::string("host");
+  must(rig->plugin->check_image(rig->infos.size() - 1, image));
+  const bool is_host = rig->plugin->properties(0).runs_host_code;
   EXPECT_FALSE(rig->plugin->recognizes(read_image(is_host ? "amdgpu" : "host")));
   EXPECT_FALSE(rig->plugin->recognizes({}));
   EXPECT_FALSE(rig->plugin->recognizes(ImageBytes(4096)));
 }
 
 TEST_P(Contract, RefusesTruncatedImages) {
-  for (const std::size_t size : {std::size_t{64}, image.size() / 2, image.size() - 1})
-    EXPECT_TRUE(fails_with(rig->device->load(Image(image).first(size)), "truncated")) << size;
+  for (const std::size_t size : {std::size_t{64}, image.size() / 2, image.size() - 1}) {
+    const Image truncated = Image(image).first(size);
+    EXPECT_TRUE(is_example() ? fails_with(rig->plugin->check_image(0, truncated), "truncated")
+                             : fails_with(rig->device->load(truncated), "truncated"))
+        << size;
+  }
 }
 
 TEST_P(Contract, LoadsFromUnalignedBytesThatThenGoAway) {
@@ -166,7 +96,9 @@ TEST_P(Contract, AllocationsAreAlignedAndKernelsReachThem) {
 }
 
 TEST_P(Contract, RunningOutOfMemoryLeavesTheDeviceUsable) {
-  const auto refused = rig->device->allocate(MemoryKind::device, std::size_t{1} << 60);
+  if (is_example() && is_sanitized()) GTEST_SKIP() << "a sanitizer's malloc aborts instead";
+  const auto refused =
+      rig->device->allocate(MemoryKind::device, std::size_t{1} << 60, allocation_alignment);
   ASSERT_FALSE(refused);
   EXPECT_EQ(refused.error().kind, ErrorKind::out_of_resources);
   AddBatch add(*rig, 2, routes, routes);
@@ -191,14 +123,12 @@ TEST_P(Contract, PhasesAreOrderedOnEveryMixOfRoutes) {
 TEST_P(Contract, ABatchMayLackAnyPhaseAndAnotherQueueSeesItsWrites) {
   const auto other = must(rig->device->create_queue(QueueUse::batches));
   rig->run(Batch{});
-  EXPECT_TRUE(must(rig->queue->poll()));
   for (const Route route : routes)
     for (const std::size_t pieces : {1, 7}) {
       AddBatch add(*rig, pieces, {&route, 1}, {&route, 1});
       const Batch whole = add.next();
       rig->run({.uploads = whole.uploads});
-      must(other->submit({.launch = whole.launch}));
-      must(other->wait());
+      must(other->submit_and_wait({.launch = whole.launch}));
       rig->run({.downloads = whole.downloads});
       EXPECT_TRUE(add.is_right());
     }
@@ -228,17 +158,20 @@ TEST_P(Contract, TheListsNeedLiveOnlyDuringSubmitAndPollingCompletes) {
   std::vector downloads(batch.downloads.begin(), batch.downloads.end());
   std::vector arguments(batch.launch->arguments.begin(), batch.launch->arguments.end());
   Launch launch{.kernel = batch.launch->kernel, .arguments = arguments};
-  must(rig->queue->submit({.uploads = uploads, .launch = &launch, .downloads = downloads}));
+  const Ticket ticket =
+      must(rig->queue->submit({.uploads = uploads, .launch = &launch, .downloads = downloads}));
   std::fill(uploads.begin(), uploads.end(), Copy{});
   std::fill(downloads.begin(), downloads.end(), Copy{});
   std::fill(arguments.begin(), arguments.end(), 0);
   launch = {};
-  while (!must(rig->queue->poll())) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  while (!must(rig->queue->poll(ticket)))
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
   EXPECT_TRUE(add.is_right());
-  must(rig->queue->wait());
+  must(rig->queue->wait(ticket));
 }
 
 TEST_P(Contract, CopiesLockedMemory) {
+  if (is_example()) GTEST_SKIP() << "it locks nothing";
   auto words = counting_from(1, 6000);
   const auto bytes = words.size() / 2 * sizeof(Word);
   auto* on_device = rig->allocate(MemoryKind::device, bytes);
@@ -267,12 +200,9 @@ TEST_P(Contract, FindsPinnedRangesOnlyWhole) {
 }
 
 TEST_P(Contract, CopiesWithinAndBetweenDevices) {
-  const auto peer = must(rig->plugin->open(1, {}));
-  const auto peer_queue = must(peer->create_queue(QueueUse::batches));
   auto* pinned = rig->allocate<Word>(MemoryKind::pinned, 4);
   auto* first = rig->allocate<Word>(MemoryKind::device, 4);
   auto* second = rig->allocate<Word>(MemoryKind::device, 4);
-  auto* on_peer = static_cast<Word*>(must(peer->allocate(MemoryKind::device, 32)));
   std::iota(pinned, pinned + 4, 9);
   const Copy upload{first, pinned, 32, routes.front()};
   rig->run({.uploads = {&upload, 1}});
@@ -280,12 +210,16 @@ TEST_P(Contract, CopiesWithinAndBetweenDevices) {
   rig->run({.uploads = {&within, 1}, .source_device = rig->device.get()});
   EXPECT_EQ(read_words(*rig, second, 4), counting_from(9, 4));
 
+  if (rig->infos.size() == 1) return;
+  const auto peer = must(rig->plugin->open(1, {}));
+  const auto peer_queue = must(peer->create_queue(QueueUse::batches));
+  auto* on_peer =
+      static_cast<Word*>(must(peer->allocate(MemoryKind::device, 32, allocation_alignment)));
   // Also under the seeds that give the simulated NVIDIA GPUs no peer access.
   ASSERT_TRUE(must(peer->reach(*rig->device, second + 2)));
   ASSERT_TRUE(must(rig->device->reach(*peer, on_peer)));
   const Copy there{on_peer, second + 2, 16, Route::device};
-  must(peer_queue->submit({.uploads = {&there, 1}, .source_device = rig->device.get()}));
-  must(peer_queue->wait());
+  must(peer_queue->submit_and_wait({.uploads = {&there, 1}, .source_device = rig->device.get()}));
   const Copy back{first, on_peer, 16, Route::device};
   rig->run({.uploads = {&back, 1}, .source_device = peer.get()});
   EXPECT_EQ(read_words(*rig, first, 4), (std::vector<Word>{11, 12, 11, 12}));
@@ -313,14 +247,14 @@ TEST_P(Contract, ThreadsSubmitAtOnce) {
     threads.emplace_back([&] {
       const auto queue = must(rig->device->create_queue(QueueUse::batches));
       for (int repeat = 0; repeat < 10; ++repeat) {
-        must(queue->submit(add->next()));
-        must(queue->wait());
+        must(queue->submit_and_wait(add->next()));
         EXPECT_TRUE(add->is_right());
       }
     });
 }
 
 TEST_P(Contract, AWarmBatchAllocatesNothingAndWaitsOnce) {
+  if (is_example()) GTEST_SKIP() << "it starts a thread for each batch";
   for (const Route route : routes) {
     if (route == Route::pageable && rig->is_simulated()) continue;  // The driver may wait in these.
     AddBatch add(*rig, 8, {&route, 1}, {&route, 1});
@@ -337,13 +271,13 @@ TEST_P(Contract, AWarmBatchAllocatesNothingAndWaitsOnce) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Plugins, Contract, testing::Values("host", "amdgpu", "cuda"),
+INSTANTIATE_TEST_SUITE_P(Plugins, Contract, every_plugin,
                          [](const auto& info) { return info.param; });
 
 class Seeds : public testing::TestWithParam<int> {};
 
 TEST_P(Seeds, TheGpuPluginsKeepTheContract) {
-  run_tests("Plugins/Contract.*:AmdgpuAnySeed.*-*/host",
+  run_tests("Plugins/Contract*/amdgpu:Plugins/Contract*/cuda:AmdgpuAnySeed.*",
             {{"BATON_SIM_SEED", std::to_string(GetParam())}});
 }
 

@@ -7,6 +7,12 @@
 #define KERNEL
 #endif
 
+#if defined(__AMDGPU__)
+#define PAUSE() __builtin_amdgcn_s_sleep(64)
+#else
+#define PAUSE() (void)0
+#endif
+
 typedef unsigned long Word;
 
 __attribute__((visibility("protected"))) Word counter = 7;
@@ -19,6 +25,12 @@ KERNEL void add(Word* to, const Word* from, Word count, Word addend) {
 }
 
 KERNEL void count(void) { ++counter; }
+
+// Runs until the host sets the word. An atomic load is a plain instruction on a GPU, in which
+// ThreadSanitizer would see a race.
+KERNEL void hold(unsigned* released) {
+  while (!__sync_bool_compare_and_swap(released, 1, 1)) PAUSE();
+}
 
 // More arguments than any calling convention has registers for.
 KERNEL void store_ten(Word* to, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h,

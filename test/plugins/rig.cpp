@@ -8,6 +8,7 @@
 #include "plugins/amdgpu/amdgpu_plugin.h"
 #include "plugins/cuda/cuda_plugin.h"
 #include "plugins/host/host_plugin.h"
+#include "plugins/version1/adapted_plugin.h"
 #include "test/support/offload.h"
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -61,6 +62,10 @@ ImageBytes read_image(const std::string& name) {
   return {bytes.begin(), bytes.end()};
 }
 
+std::string external_plugin_path(const std::string& name) {
+  return BATON_IMAGE_DIR "/" + name + "_plugin.so";
+}
+
 void run_tests(const std::string& filter, const Environment& environment) {
   const Command command{std::filesystem::read_symlink("/proc/self/exe"),
                         {"--gtest_brief=1", "--gtest_filter=" + filter},
@@ -88,6 +93,14 @@ Rig::Rig(const std::string& plugin_name) {
     driver_ = load_simulator("libcuda.so.1");
     load_library(BATON_IMAGE_DIR "/twin_carrier.so");
     plugin = cuda::create_plugin();
+  } else if (plugin_name == "example") {
+    void* create = dlsym(load_library(external_plugin_path(plugin_name)), "baton_create_plugin_v2");
+    const v2::GpuPolicy policy;
+    plugin.reset(reinterpret_cast<decltype(&baton_create_plugin_v2)>(create)(&policy));
+  } else if (plugin_name == "version1") {
+    void* create = dlsym(load_library(external_plugin_path(plugin_name)), "baton_create_plugin_v1");
+    plugin = version1::adapt(
+        std::unique_ptr<Plugin>(reinterpret_cast<decltype(&baton_create_plugin_v1)>(create)()));
   } else {
     plugin = host::create_plugin();
   }
@@ -107,11 +120,11 @@ Rig::~Rig() {
 void Rig::open(const std::string& image, const DeviceOptions& options) {
   device = must(plugin->open(0, options));
   module = must(device->load(read_image(image)));
-  queue = must(device->create_queue(QueueUse::batches));
+  queue = create_queue();
 }
 
-void* Rig::allocate_bytes(MemoryKind kind, std::size_t size) {
-  void* address = must(device->allocate(kind, size));
+void* Rig::allocate_bytes(MemoryKind kind, std::size_t size, std::size_t alignment) {
+  void* address = must(device->allocate(kind, size, alignment));
   allocations_.push_back({kind, address, size});
   return address;
 }
@@ -120,11 +133,6 @@ const Kernel* Rig::kernel(const std::string& name) const {
   const Kernel* found = must(module->find_kernel(name));
   if (!found) throw std::runtime_error("there is no kernel " + name);
   return found;
-}
-
-void Rig::run(const Batch& batch) const {
-  must(queue->submit(batch));
-  must(queue->wait());
 }
 
 std::vector<Route> Rig::routes() const {

@@ -6,10 +6,14 @@
 #include <functional>
 #include <stdexcept>
 
-#include "baton/plugin.h"
+#include "baton/v2/plugin.h"
 #include "test/support/process.h"
 
 namespace baton::test {
+
+using v2::Batch;
+using v2::Queue;
+using v2::Ticket;
 
 using Word = std::uint64_t;
 using ImageBytes = std::vector<std::byte>;
@@ -33,6 +37,9 @@ inline Word word(const void* address) { return reinterpret_cast<Word>(address); 
 // NAME.image, as CMakeLists.txt builds it.
 ImageBytes read_image(const std::string& name);
 
+// The library of the plugin "example" or "version1".
+std::string external_plugin_path(const std::string& name);
+
 // A simulated driver reads its settings once, and some failures last as long as the process. This
 // runs the current test again in a process for each environment, and returns false only there.
 bool ran_in_own_processes(const std::vector<Environment>& environments);
@@ -45,7 +52,8 @@ std::optional<std::size_t> heap_allocations();
 
 class Rig {
  public:
-  // Starts the plugin: "host", "amdgpu" or "cuda". Opens no device.
+  // Starts the plugin: "host", "amdgpu", "cuda", "example", or "version1" for the example as first
+  // released. Opens no device.
   explicit Rig(const std::string& plugin_name);
   Rig(const std::string& plugin_name, const std::string& image, const DeviceOptions& options = {});
   ~Rig();
@@ -55,12 +63,15 @@ class Rig {
 
   // Released with the rig.
   template <class T = std::byte>
-  T* allocate(MemoryKind kind, std::size_t count) {
-    return static_cast<T*>(allocate_bytes(kind, count * sizeof(T)));
+  T* allocate(MemoryKind kind, std::size_t count, std::size_t alignment = allocation_alignment) {
+    return static_cast<T*>(allocate_bytes(kind, count * sizeof(T), alignment));
   }
 
   const Kernel* kernel(const std::string& name) const;
-  void run(const Batch& batch) const;
+  std::unique_ptr<Queue> create_queue() const {
+    return must(device->create_queue(QueueUse::batches));
+  }
+  void run(const Batch& batch) const { must(queue->submit_and_wait(batch)); }
   void run(const Launch& launch) const { run({.launch = &launch}); }
 
   // The routes on which the device moves pinned memory.
@@ -73,9 +84,9 @@ class Rig {
   // By how much the work raises each of the driver's counters that `keys` names.
   Counts count(const Counts& keys, const std::function<void()>& work) const;
 
-  std::unique_ptr<Plugin> plugin;
+  std::unique_ptr<v2::Plugin> plugin;
   std::vector<DeviceInfo> infos;
-  std::unique_ptr<Device> device;
+  std::unique_ptr<v2::Device> device;
   std::unique_ptr<Module> module;
   std::unique_ptr<Queue> queue;
 
@@ -86,7 +97,7 @@ class Rig {
     std::size_t size;
   };
 
-  void* allocate_bytes(MemoryKind kind, std::size_t size);
+  void* allocate_bytes(MemoryKind kind, std::size_t size, std::size_t alignment);
 
   void* driver_ = nullptr;
   std::vector<Allocation> allocations_;

@@ -1,4 +1,4 @@
-// The scatter and gather kernel: each group copies one piece, and touches no byte outside it.
+// The scatter and gather kernel: each group copies or fills one piece, and touches no byte outside it.
 #include "copy_table.h"
 
 // Stores are aligned. Loads need not be: the HSA ABI runs with unaligned access on.
@@ -26,6 +26,13 @@ static void copy_chunks(global Chunk* to, const global UnalignedChunk* from, uns
   }
 }
 
+static void fill_chunks(global Chunk* to, unsigned char value, unsigned count, unsigned lane) {
+  const unsigned word = value * 0x01010101U;
+#pragma nounroll
+  for (unsigned at = lane; at < count; at += baton_copy_group_size)
+    to[at] = (Chunk){word, word, word, word};
+}
+
 // The parameters are the fields of BatonCopyArguments.
 kernel __attribute__((reqd_work_group_size(baton_copy_group_size, 1, 1))) void
 baton_copy(unsigned long later_pieces, unsigned long first_to, unsigned long first_from,
@@ -43,8 +50,13 @@ baton_copy(unsigned long later_pieces, unsigned long first_to, unsigned long fir
 
   // The bytes before and after the whole chunks, 30 at most, take a lane each.
   const unsigned edge = lane < head ? lane : lane + chunks * chunk_bytes;
-  char edge_byte = 0;
-  if (edge < size) edge_byte = from[edge];
-  copy_chunks((global Chunk*)(to + head), (const global UnalignedChunk*)(from + head), chunks, lane);
+  char edge_byte = piece.size >> baton_fill_value_shift;
+  if (piece.size >> baton_fill_flag_bit) {
+    fill_chunks((global Chunk*)(to + head), edge_byte, chunks, lane);
+  } else {
+    if (edge < size) edge_byte = from[edge];
+    copy_chunks((global Chunk*)(to + head), (const global UnalignedChunk*)(from + head), chunks,
+                lane);
+  }
   if (edge < size) to[edge] = edge_byte;
 }
