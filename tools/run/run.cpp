@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <span>
 
 #include "common/base/report.h"
 #include "tools/bind/bind.h"
@@ -49,7 +50,9 @@ using TraceFiles = std::set<std::pair<std::string, std::filesystem::file_time_ty
 TraceFiles find_traces(const std::string& name) {
   std::string pattern;
   for (std::size_t i = 0; i < name.size(); ++i) {
-    const bool stands_for_number = name[i] == '%' && name[++i] != '%';
+    const bool is_escaped = name[i] == '%';
+    if (is_escaped) ++i;
+    const bool stands_for_number = is_escaped && name[i] != '%';
     pattern += stands_for_number ? "*" : name[i] == '/' ? "/" : std::string{'\\', name[i]};
   }
   glob_t found{};
