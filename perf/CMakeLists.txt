@@ -5,6 +5,10 @@ add_custom_target(perf)
 add_dependencies(perf omptarget baton_sim_hsa baton_sim_cuda)
 
 file(GLOB lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+# A sanitizer's build runs no benchmark, but a test of the `baton` command uses QMC.
+if(BATON_SANITIZE)
+  set(lists qmc/CMakeLists.txt)
+endif()
 foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})
