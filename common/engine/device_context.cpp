@@ -6,6 +6,10 @@
 namespace baton {
 namespace {
 
+// The most that the blocks in use may have to spare, which nothing else can then allocate.
+constexpr std::uint64_t spare_share_of_device = 128;
+constexpr std::size_t max_spare_pinned_bytes = 32 * MiB;
+
 std::size_t device_cache_limit(const DeviceInfo& info, const Settings& settings) {
   return settings.thresholds.cached_bytes.value_or(info.memory_bytes /
                                                    default_cached_share_of_device);
@@ -27,9 +31,12 @@ DeviceContext::DeviceContext(std::unique_ptr<v2::Device> device, DeviceInfo info
       routes_(device_->routes()),
       settings_(settings),
       pins_(pins),
-      device_memory_(*device_, MemoryKind::device, device_cache_limit(info_, settings)),
-      pinned_memory_(*device_, MemoryKind::pinned, host_cache_limit(settings)),
-      shared_memory_(*device_, MemoryKind::shared, host_cache_limit(settings)) {
+      device_memory_(*device_, MemoryKind::device, device_cache_limit(info_, settings),
+                     info_.memory_bytes / spare_share_of_device),
+      pinned_memory_(*device_, MemoryKind::pinned, host_cache_limit(settings),
+                     max_spare_pinned_bytes),
+      shared_memory_(*device_, MemoryKind::shared, host_cache_limit(settings),
+                     max_spare_pinned_bytes) {
   // Registered after the driver's own handler, and so runs before it.
   std::atexit([] { exit_has_begun_ = true; });
 }

@@ -10,21 +10,15 @@ namespace baton {
 namespace {
 
 constexpr std::size_t largest_request = std::size_t{1} << 48;
-constexpr std::size_t largest_small_block = 128 * KiB;
+constexpr std::size_t largest_small_block = 64 * KiB;
+constexpr std::size_t driver_page_bytes = 4 * KiB;
+constexpr std::size_t max_block_to_request_ratio = 4;
 
-struct SizeClass {
-  std::size_t index;
-  std::size_t block_size;
-};
-
-SizeClass classify(std::size_t size) {
-  if (size <= 64) return {0, 64};
-  if (size <= 128) return {1, 128};
-  // The step is an eighth of the power of two below the size, but never under the alignment.
-  const unsigned doubling = std::max<unsigned>(std::bit_width(size - 1), 12) - 12;
-  const unsigned step_bits = doubling + 8;
-  const std::size_t steps = ((size - 1) >> step_bits) + 1;
-  return {1 + 8 * doubling + steps, steps << step_bits};
+// To a multiple of an eighth of the power of two below the size, if that step is within bounds.
+std::size_t round_up(std::size_t size, std::size_t largest_step) {
+  if (size <= 128) return size <= 64 ? 64 : 128;
+  const auto step = std::clamp(std::bit_floor(size - 1) / 8, allocation_alignment, largest_step);
+  return (size + step - 1) & ~(step - 1);
 }
 
 std::size_t blocks_per_chunk(std::size_t block_size) {
@@ -34,132 +28,145 @@ std::size_t blocks_per_chunk(std::size_t block_size) {
 
 }  // namespace
 
-BlockCache::BlockCache(v2::Device& device, MemoryKind kind, std::size_t cache_limit)
-    : device_(device), kind_(kind), cache_limit_(cache_limit) {}
-
 BlockCache::~BlockCache() {
   for (const auto& [base, chunk] : by_address_) device_.release(kind_, chunk->base, chunk->size());
 }
 
-std::size_t BlockCache::rounded_size(std::size_t size) { return classify(size).block_size; }
-
 Result<BlockCache::Block> BlockCache::allocate(std::size_t size, std::uint32_t users,
                                                std::size_t alignment) {
-  if (alignment > allocation_alignment && size <= largest_request) {
+  if (std::max(size, alignment) > largest_request)
+    return exhausted(size, "no device has that much");
+  if (alignment > allocation_alignment) {
     Block block = BATON_TRY(allocate(size + alignment, users));
     block.address += -reinterpret_cast<std::uintptr_t>(block.address) % alignment;
     return block;
   }
-  size = std::max(size, alignment);
-  if (size <= largest_request) {
-    const std::lock_guard lock(mutex_);
-    if (auto& chunks = with_room_[classify(size).index]; !chunks.empty())
-      return take_block(chunks.front(), users);
-  }
-  ChunkList fresh = BATON_TRY(allocate_chunk(size));
-  Chunk& chunk = fresh.front();
-  const std::lock_guard lock(mutex_);
+  const std::size_t rounded = round_up(std::max(size, alignment), driver_page_bytes);
+  Lock lock(mutex_);
+  const std::size_t largest_block = largest_block_for(rounded);
+  const auto best = with_room_.lower_bound(rounded);
+  if (best != with_room_.end() && best->first <= largest_block)
+    return take_block(*best->second, rounded, users);
+
+  // A size that has just outgrown an idle block may grow again, so it gets up to an eighth more.
+  const bool is_growing = best != with_room_.begin() && std::prev(best)->first > rounded / 2;
+  const std::size_t generous = round_up(rounded, largest_request);
+  const bool adds_spare = is_growing && generous <= std::min(largest_block, cache_limit_);
+  lock.unlock();
+  auto fresh = allocate_chunk(rounded, adds_spare ? generous : rounded);
+  if (!fresh && fresh.error().kind == ErrorKind::out_of_resources)
+    return exhausted(size, fresh.error().message);
+  if (!fresh) return Failure(std::move(fresh.error()));
+  Chunk& chunk = fresh->front();
+  lock.lock();
   by_address_.emplace(chunk.base, &chunk);
+  chunk.listing = with_room_.emplace(chunk.block_size, &chunk);
+  chunk.position = fresh->begin();
+  idle_.splice(idle_.end(), *fresh);
   usage_.reserved += chunk.size();
   usage_.cached += chunk.size();
-  ++usage_.driver_allocations;
-  with_room_[chunk.size_class].splice(with_room_[chunk.size_class].begin(), fresh);
-  return take_block(chunk, users);
+  return take_block(chunk, rounded, users);
 }
 
-// When the driver runs out, this gives back the cache, and then asks for no more than is needed.
-[[gnu::noinline]] Result<BlockCache::ChunkList> BlockCache::allocate_chunk(std::size_t size) {
-  const auto exhausted = [&](const std::string& cause) {
-    const Usage now = usage();
-    return fail(ErrorKind::out_of_resources,
-                "out of {} memory: {} ({} bytes) requested, {} in use, {} cached: {}",
-                kind_ == MemoryKind::device ? "device" : "pinned host", format_bytes(size), size,
-                format_bytes(now.in_use), format_bytes(now.reserved - now.in_use), cause);
-  };
-  if (size > largest_request) return exhausted("no device has that much");
+std::size_t BlockCache::largest_block_for(std::size_t size) const {
+  if (size <= largest_small_block || usage_.spare >= spare_limit_) return size;
+  return std::min(max_block_to_request_ratio * size, size + (spare_limit_ - usage_.spare));
+}
 
-  SizeClass size_class = classify(size);
-  std::size_t count = blocks_per_chunk(size_class.block_size);
-  if (count == 1 && size_class.block_size > cache_limit_) size_class = {uncached_class, size};
-  auto memory = device_.allocate(kind_, size_class.block_size * count, allocation_alignment);
-  const auto ran_out = [&] {
-    return !memory && memory.error().kind == ErrorKind::out_of_resources;
-  };
-  if (ran_out()) {
+// When the driver runs out, this gives back the cache and asks for no more than is needed.
+Result<BlockCache::ChunkList> BlockCache::allocate_chunk(std::size_t size, std::size_t block_size) {
+  std::size_t count = blocks_per_chunk(block_size);
+  auto memory = device_.allocate(kind_, block_size * count, allocation_alignment);
+  if (!memory && memory.error().kind == ErrorKind::out_of_resources) {
     trim();
-    memory = device_.allocate(kind_, size_class.block_size * count, allocation_alignment);
-  }
-  if (ran_out() && size_class.block_size * count > size) {
-    size_class = {uncached_class, size};
+    block_size = size;
     count = 1;
     memory = device_.allocate(kind_, size, allocation_alignment);
   }
-  if (ran_out()) return exhausted(memory.error().message);
-  if (!memory) return Failure(memory.error());
 
-  ChunkList fresh;
-  Chunk& chunk = fresh.emplace_back(
-      Chunk{static_cast<std::byte*>(*memory), size_class.block_size, size_class.index});
-  chunk.position = fresh.begin();
+  ChunkList fresh(1);
+  Chunk& chunk = fresh.front();
+  chunk.base = static_cast<std::byte*>(BATON_TRY(std::move(memory)));
+  chunk.block_size = block_size;
   chunk.slots.reserve(count);
   for (std::uint32_t slot = 0; slot < count; ++slot) chunk.slots.push_back({0, slot + 1});
   return fresh;
 }
 
-BlockCache::Block BlockCache::take_block(Chunk& chunk, std::uint32_t users) {
+Failure BlockCache::exhausted(std::size_t size, std::string_view cause) {
+  const Usage now = usage();
+  return fail(ErrorKind::out_of_resources,
+              "out of {} memory: {} ({} bytes) requested, {} in use, {} cached: {}",
+              kind_ == MemoryKind::device ? "device" : "pinned host", format_bytes(size), size,
+              format_bytes(now.in_use), format_bytes(now.reserved - now.in_use), cause);
+}
+
+BlockCache::Block BlockCache::take_block(Chunk& chunk, std::size_t size, std::uint32_t users) {
   const std::uint32_t slot = chunk.first_free;
   chunk.first_free = chunk.slots[slot].next_free;
   chunk.slots[slot].users = users;
-  if (chunk.slots_in_use++ == 0) usage_.cached -= chunk.size();
-  if (chunk.slots_in_use == chunk.slots.size())
-    full_.splice(full_.begin(), with_room_[chunk.size_class], chunk.position);
+  if (chunk.slots_in_use++ == 0) {
+    busy_.splice(busy_.end(), idle_, chunk.position);
+    usage_.cached -= chunk.size();
+  }
+  if (chunk.slots_in_use == chunk.slots.size()) chunk.unlisted = with_room_.extract(chunk.listing);
+  chunk.spare_bytes = chunk.block_size - size;
+  usage_.spare += chunk.spare_bytes;
   usage_.in_use += chunk.block_size;
   usage_.peak_in_use = std::max(usage_.peak_in_use, usage_.in_use);
   return {chunk.base + slot * chunk.block_size, &chunk};
 }
 
 void BlockCache::release(Block block, std::uint32_t users) {
-  std::unique_lock lock(mutex_);
-  release_locked(block, users, lock);
+  release_and_unlock(block, users, Lock(mutex_));
 }
 
-void BlockCache::release_locked(Block block, std::uint32_t users,
-                                std::unique_lock<std::mutex>& lock) {
+bool BlockCache::release_at(const void* address) {
+  Lock lock(mutex_);
+  Chunk* chunk = chunk_around(address);
+  if (!chunk) return false;
+  const std::size_t offset = static_cast<const std::byte*>(address) - chunk->base;
+  if (offset % chunk->block_size != 0 || chunk->slots[offset / chunk->block_size].users == 0)
+    return false;
+  release_and_unlock({chunk->base + offset, chunk}, 1, std::move(lock));
+  return true;
+}
+
+void BlockCache::release_and_unlock(Block block, std::uint32_t users, Lock lock) {
   Chunk& chunk = *block.chunk;
   const std::size_t slot = (block.address - chunk.base) / chunk.block_size;
   chunk.slots[slot].users -= users;
   if (chunk.slots[slot].users > 0) return;
   chunk.slots[slot].next_free = std::exchange(chunk.first_free, slot);
   usage_.in_use -= chunk.block_size;
-  auto& chunks = with_room_[chunk.size_class];
-  if (chunk.slots_in_use-- == chunk.slots.size())
-    chunks.splice(chunks.begin(), full_, chunk.position);
-  if (chunk.slots_in_use > 0) return;
+  usage_.spare -= chunk.spare_bytes;
+  if (chunk.unlisted) chunk.listing = with_room_.insert(std::move(chunk.unlisted));
+  if (--chunk.slots_in_use > 0) return;
 
+  const auto budget =
+      std::min(cache_limit_, std::max(always_cacheable_bytes, 2 * usage_.peak_in_use));
+  // A chunk that cannot stay must not push the others out first.
+  idle_.splice(chunk.size() > budget ? idle_.begin() : idle_.end(), busy_, chunk.position);
   usage_.cached += chunk.size();
-  chunk.idle_since = ++clock_;
-  if (chunk.size_class == uncached_class) {
-    chunk.idle_since = 0;
-    shrink_to(usage_.cached - chunk.size(), lock);
-  } else if (usage_.cached > cache_budget()) {
-    // Going well below the budget spreads the cost of the search over many releases.
-    shrink_to(std::max(cache_budget() / 4 * 3, std::min(chunk.size(), cache_budget())), lock);
-  }
+  if (usage_.cached > budget) shrink_and_unlock(budget, std::move(lock));
 }
 
-bool BlockCache::release_at(const void* address) {
-  std::unique_lock lock(mutex_);
-  Chunk* chunk = chunk_around(address);
-  if (!chunk) return false;
-  const std::size_t offset = static_cast<const std::byte*>(address) - chunk->base;
-  if (offset % chunk->block_size != 0 || chunk->slots[offset / chunk->block_size].users == 0)
-    return false;
-  release_locked({chunk->base + offset, chunk}, 1, lock);
-  return true;
+void BlockCache::shrink_and_unlock(std::size_t cached_bytes, Lock lock) {
+  ChunkList leaving;
+  while (usage_.cached > cached_bytes) {
+    const Chunk& chunk = idle_.front();
+    usage_.cached -= chunk.size();
+    usage_.reserved -= chunk.size();
+    by_address_.erase(chunk.base);
+    with_room_.erase(chunk.listing);
+    leaving.splice(leaving.end(), idle_, idle_.begin());
+  }
+  lock.unlock();
+  for (const Chunk& chunk : leaving) device_.release(kind_, chunk.base, chunk.size());
 }
 
 const BlockCache::Chunk* BlockCache::find_chunk(const void* address, std::size_t size) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const Chunk* chunk = chunk_around(address);
   if (!chunk) return nullptr;
   const std::size_t offset = static_cast<const std::byte*>(address) - chunk->base;
@@ -174,37 +181,8 @@ BlockCache::Chunk* BlockCache::chunk_around(const void* address) {
   return byte < chunk->base + chunk->size() ? chunk : nullptr;
 }
 
-std::size_t BlockCache::cache_budget() const {
-  return std::min(cache_limit_, std::max(always_cacheable_bytes, 2 * usage_.peak_in_use));
-}
-
-void BlockCache::trim() {
-  std::unique_lock lock(mutex_);
-  shrink_to(0, lock);
-}
-
-// Returns with the lock released: the driver may block in a release.
-void BlockCache::shrink_to(std::size_t cached_bytes, std::unique_lock<std::mutex>& lock) {
-  std::vector<Chunk*> idle;
-  for (auto& chunks : with_room_)
-    for (Chunk& chunk : chunks)
-      if (chunk.slots_in_use == 0) idle.push_back(&chunk);
-  std::ranges::sort(idle, {}, &Chunk::idle_since);
-
-  ChunkList leaving;
-  for (Chunk* chunk : idle) {
-    if (usage_.cached <= cached_bytes) break;
-    usage_.cached -= chunk->size();
-    usage_.reserved -= chunk->size();
-    by_address_.erase(chunk->base);
-    leaving.splice(leaving.end(), with_room_[chunk->size_class], chunk->position);
-  }
-  lock.unlock();
-  for (const Chunk& chunk : leaving) device_.release(kind_, chunk.base, chunk.size());
-}
-
 BlockCache::Usage BlockCache::usage() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return usage_;
 }
 

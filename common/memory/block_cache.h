@@ -1,13 +1,13 @@
-// A caching allocator over one kind of a device's memory. Any thread may call any method.
+// A caching allocator over one kind of a device's memory. Any thread may call any method, and the
+// driver is never called under the mutex. Bookkeeping lives on the host, never in a block.
 //
-// Sizes round up to one of eight classes per doubling, so a block wastes under an eighth of its
-// size or 256 B. Small blocks are cut from chunks of a single class; a large block is a chunk of
-// its own. A chunk with no block in use stays cached, and the longest idle go back to the driver
-// when the cache passes its limit or the driver runs out. Bookkeeping lives on the host, never in a
-// block.
+// A block of up to 64 KiB is cut from a chunk of equal blocks; a larger one is a chunk of its own.
+// Sizes round up by less than a page, so what fits in the device can be allocated. To serve sizes
+// that keep changing, a large block may also have spare bytes, but all those in use together only
+// up to a limit. A chunk with no block in use stays cached, and the longest idle go back to the
+// driver when the cache passes its budget or the driver runs out.
 #pragma once
 
-#include <array>
 #include <list>
 #include <map>
 #include <mutex>
@@ -29,14 +29,16 @@ class BlockCache {
   };
 
   struct Usage {
-    std::size_t in_use = 0;    // Blocks handed out, at their rounded size.
+    std::size_t in_use = 0;    // Blocks handed out, at their whole size.
+    std::size_t spare = 0;     // The part of that beyond their rounded sizes.
     std::size_t cached = 0;    // Idle chunks.
     std::size_t reserved = 0;  // All chunks.
     std::size_t peak_in_use = 0;
-    std::size_t driver_allocations = 0;
   };
 
-  BlockCache(v2::Device& device, MemoryKind kind, std::size_t cache_limit);
+  BlockCache(v2::Device& device, MemoryKind kind, std::size_t cache_limit,
+             std::size_t spare_limit = 0)
+      : device_(device), kind_(kind), cache_limit_(cache_limit), spare_limit_(spare_limit) {}
   ~BlockCache();
 
   // The block is aligned to its size rounded up to a power of two, within 64 to 256, or to
@@ -54,37 +56,37 @@ class BlockCache {
   const Chunk* find_chunk(const void* address, std::size_t size);
 
   // Gives all idle chunks back to the driver.
-  void trim();
+  void trim() { shrink_and_unlock(0, Lock(mutex_)); }
 
   Usage usage();
 
   // For holding the cache still across fork.
   std::mutex& mutex() { return mutex_; }
 
-  static std::size_t rounded_size(std::size_t size);
-
  private:
+  using Lock = std::unique_lock<std::mutex>;
   using ChunkList = std::list<Chunk>;
-  static constexpr std::size_t class_count = 384;
-  static constexpr std::size_t uncached_class = class_count - 1;
+  using ByBlockSize = std::multimap<std::size_t, Chunk*>;
 
-  Result<ChunkList> allocate_chunk(std::size_t size);
-  Block take_block(Chunk& chunk, std::uint32_t users);
-  void release_locked(Block block, std::uint32_t users, std::unique_lock<std::mutex>& lock);
+  std::size_t largest_block_for(std::size_t size) const;
+  Result<ChunkList> allocate_chunk(std::size_t size, std::size_t block_size);
+  Failure exhausted(std::size_t size, std::string_view cause);
+  Block take_block(Chunk& chunk, std::size_t size, std::uint32_t users);
+  void release_and_unlock(Block block, std::uint32_t users, Lock lock);
+  void shrink_and_unlock(std::size_t cached_bytes, Lock lock);
   Chunk* chunk_around(const void* address);
-  std::size_t cache_budget() const;
-  void shrink_to(std::size_t cached_bytes, std::unique_lock<std::mutex>& lock);
 
   v2::Device& device_;
   const MemoryKind kind_;
   const std::size_t cache_limit_;
+  const std::size_t spare_limit_;
 
   std::mutex mutex_;
   Usage usage_;
-  std::uint64_t clock_ = 0;
-  ChunkList full_;
+  ChunkList busy_;
+  ChunkList idle_;  // The next to go comes first.
+  ByBlockSize with_room_;
   std::map<const std::byte*, Chunk*> by_address_;
-  std::array<ChunkList, class_count> with_room_;
 };
 
 struct BlockCache::Chunk {
@@ -95,12 +97,13 @@ struct BlockCache::Chunk {
 
   std::byte* base;
   std::size_t block_size;
-  std::size_t size_class;
   std::vector<Slot> slots;
   std::uint32_t first_free = 0;
   std::uint32_t slots_in_use = 0;
-  std::uint64_t idle_since = 0;
-  ChunkList::iterator position;
+  std::size_t spare_bytes = 0;      // Of a large block that is in use.
+  ChunkList::iterator position;     // Among the busy or the idle.
+  ByBlockSize::iterator listing;    // While it has room.
+  ByBlockSize::node_type unlisted;  // While it is full, so that listing it again allocates nothing.
 
   std::size_t size() const { return block_size * slots.size(); }
 };

@@ -3,6 +3,8 @@
 namespace baton {
 namespace {
 
+constexpr std::size_t max_spare_ranges = 256;
+
 template <class Entry>
 bool covers(const Entry& entry, const std::byte* host, std::size_t size) {
   return entry.first <= host && host + size <= entry.first + entry.second.size;
@@ -13,50 +15,51 @@ bool covers(const Entry& entry, const std::byte* host, std::size_t size) {
 PinTable::Pin PinTable::acquire(v2::Device& device, void* host, std::size_t size,
                                 IfPageable if_pageable) {
   const auto* begin = static_cast<const std::byte*>(host);
-  const std::lock_guard lock(mutex_);
-  if (const auto found = first_overlap(begin, size); found != ranges_.end()) {
-    if (found->second.device != &device || !covers(*found, begin, size))
-      return {.partly_locked = true};
-    ++found->second.users;
-    return {found->second.view + (begin - found->first), found->first};
+  Lock lock(mutex_);
+  auto range = wait_for_settled_overlap(begin, size, lock);
+  if (range == ranges_.end()) {
+    // Memory that someone else has pinned needs no entry, and so overlaps nothing.
+    lock.unlock();
+    auto* view = static_cast<std::byte*>(device.find_pinned(host, size));
+    if (view || if_pageable == IfPageable::give_up) return {view};
+    lock.lock();
+    range = wait_for_settled_overlap(begin, size, lock);
   }
-  if (void* view = device.find_pinned(host, size)) return {static_cast<std::byte*>(view)};
-  if (if_pageable == IfPageable::give_up) return {};
-  const auto view = device.lock(host, size);
-  if (!view) return {};
-  insert(begin, {size, static_cast<std::byte*>(*view), &device, true});
-  return {static_cast<std::byte*>(*view), begin};
+  if (range == ranges_.end())
+    range = add_range(device, host, size, nullptr, lock).value_or(ranges_.end());
+  if (range == ranges_.end()) return {};
+  if (range->second.device != &device || !covers(*range, begin, size))
+    return {.partly_locked = true};
+  ++range->second.users;
+  return {range->second.view + (begin - range->first), range->first};
 }
 
-void PinTable::release(const std::byte* lock) {
-  const std::lock_guard guard(mutex_);
-  drop_user(ranges_.find(lock));
+void PinTable::release(const std::byte* start) {
+  Lock lock(mutex_);
+  drop_user(ranges_.find(start), lock);
 }
 
 Result<void*> PinTable::lock_for_program(v2::Device& device, void* host, std::size_t size) {
   const auto* begin = static_cast<const std::byte*>(host);
-  const std::lock_guard lock(mutex_);
-  if (const auto found = first_overlap(begin, size); found != ranges_.end()) {
-    if (!covers(*found, begin, size))
-      return fail("the {} bytes at {} overlap the {} bytes that are locked at {}", size, host,
-                  found->second.size, static_cast<const void*>(found->first));
-    ++found->second.users;
-    ++found->second.program_users;
-    return found->second.view + (begin - found->first);
-  }
   void* pinned = device.find_pinned(host, size);
-  void* view = pinned ? pinned : BATON_TRY(device.lock(host, size));
-  insert(begin, {size, static_cast<std::byte*>(view), &device, pinned == nullptr, 1, 1});
-  return view;
+  Lock lock(mutex_);
+  auto range = wait_for_settled_overlap(begin, size, lock);
+  if (range == ranges_.end()) range = BATON_TRY(add_range(device, host, size, pinned, lock));
+  if (!covers(*range, begin, size))
+    return fail("the {} bytes at {} overlap the {} bytes that are locked at {}", size, host,
+                range->second.size, static_cast<const void*>(range->first));
+  ++range->second.users;
+  ++range->second.program_users;
+  return range->second.view + (begin - range->first);
 }
 
 Result<> PinTable::unlock_for_program(const void* host) {
-  const std::lock_guard lock(mutex_);
-  const auto found = first_overlap(static_cast<const std::byte*>(host), 1);
-  if (found == ranges_.end() || found->second.program_users == 0)
+  Lock lock(mutex_);
+  const auto range = first_overlap(static_cast<const std::byte*>(host), 1);
+  if (range == ranges_.end() || range->second.program_users == 0)
     return fail("the program has no lock at {}", host);
-  --found->second.program_users;
-  drop_user(found);
+  --range->second.program_users;
+  drop_user(range, lock);
   return {};
 }
 
@@ -66,22 +69,52 @@ PinTable::Ranges::iterator PinTable::first_overlap(const std::byte* host, std::s
   return after != ranges_.end() && after->first < host + size ? after : ranges_.end();
 }
 
-void PinTable::insert(const std::byte* host, const Range& range) {
-  if (spare_nodes_.empty()) {
-    ranges_.emplace(host, range);
-    return;
-  }
-  auto& node = spare_nodes_.back();
-  node.key() = host;
-  node.mapped() = range;
-  ranges_.insert(std::move(node));
-  spare_nodes_.pop_back();
+PinTable::Ranges::iterator PinTable::wait_for_settled_overlap(const std::byte* host,
+                                                              std::size_t size, Lock& lock) {
+  auto range = first_overlap(host, size);
+  for (; range != ranges_.end() && range->second.users == 0; range = first_overlap(host, size))
+    range_settled_.wait(lock);
+  return range;
 }
 
-void PinTable::drop_user(Ranges::iterator range) {
+// Has the driver lock the range, unless someone else has pinned it and `pinned` is its view. The
+// caller must add its user before it lets go of the lock.
+Result<PinTable::Ranges::iterator> PinTable::add_range(v2::Device& device, void* host,
+                                                       std::size_t size, void* pinned, Lock& lock) {
+  // A node whose key can be set comes only out of a map.
+  if (spare_nodes_.empty()) spare_nodes_.push_back(Ranges{{nullptr, {}}}.extract(nullptr));
+  spare_nodes_.back().key() = static_cast<const std::byte*>(host);
+  spare_nodes_.back().mapped() = {.size = size, .device = &device};
+  const auto range = ranges_.insert(std::move(spare_nodes_.back())).position;
+  spare_nodes_.pop_back();
+
+  lock.unlock();
+  Result<void*> view = pinned ? pinned : device.lock(host, size);
+  lock.lock();
+  range_settled_.notify_all();
+  if (!view) {
+    remove_range(range);
+    return Failure(std::move(view.error()));
+  }
+  range->second.view = static_cast<std::byte*>(*view);
+  range->second.locked_here = pinned == nullptr;
+  return range;
+}
+
+void PinTable::drop_user(Ranges::iterator range, Lock& lock) {
   if (--range->second.users > 0) return;
-  if (range->second.locked_here) range->second.device->unlock(const_cast<std::byte*>(range->first));
-  spare_nodes_.push_back(ranges_.extract(range));
+  if (range->second.locked_here) {
+    lock.unlock();
+    range->second.device->unlock(const_cast<std::byte*>(range->first));
+    lock.lock();
+    range_settled_.notify_all();
+  }
+  remove_range(range);
+}
+
+void PinTable::remove_range(Ranges::iterator range) {
+  auto node = ranges_.extract(range);
+  if (spare_nodes_.size() < max_spare_ranges) spare_nodes_.push_back(std::move(node));
 }
 
 }  // namespace baton

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <ranges>
 
@@ -19,6 +20,8 @@ class FakeDevice final : public v2::Device {
   bool refuses_locks = false;
   bool has_real_memory = true;  // Otherwise allocations are only addresses.
   std::size_t capacity = SIZE_MAX;
+  // Runs first in allocate, release, lock, unlock and find_pinned, and gets that name.
+  std::function<void(std::string_view)> in_driver = [](std::string_view /*call*/) {};
 
   std::size_t allocated_bytes = 0;
   std::size_t allocations = 0;
@@ -32,6 +35,7 @@ class FakeDevice final : public v2::Device {
   NativeHandles native_handles() override { return {}; }
 
   Result<void*> allocate(MemoryKind kind, std::size_t size, std::size_t alignment) override {
+    in_driver("allocate");
     if (size > capacity - allocated_bytes) return fail(ErrorKind::out_of_resources, "it is full");
     const std::size_t rounded = (size + alignment - 1) / alignment * alignment;
     next_ += -next_ % alignment;
@@ -45,12 +49,14 @@ class FakeDevice final : public v2::Device {
   }
 
   void release(MemoryKind /*kind*/, void* address, std::size_t size) override {
+    in_driver("release");
     allocated_bytes -= size;
     pinned.erase(static_cast<std::byte*>(address));
     if (has_real_memory) std::free(address);
   }
 
   Result<void*> lock(void* host, std::size_t size) override {
+    in_driver("lock");
     ++lock_calls;
     if (refuses_locks) return fail("it refuses");
     const auto* begin = static_cast<std::byte*>(host);
@@ -60,9 +66,13 @@ class FakeDevice final : public v2::Device {
     return host;
   }
 
-  void unlock(void* host) override { EXPECT_EQ(locked.erase(static_cast<std::byte*>(host)), 1); }
+  void unlock(void* host) override {
+    in_driver("unlock");
+    EXPECT_EQ(locked.erase(static_cast<std::byte*>(host)), 1);
+  }
 
   void* find_pinned(const void* host, std::size_t size) override {
+    in_driver("find_pinned");
     return covers(pinned, host, size) ? const_cast<void*>(host) : nullptr;
   }
 

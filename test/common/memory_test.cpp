@@ -1,4 +1,4 @@
-// Transfers, page locks and the block cache, on a fake device.
+// Transfers, on a fake device.
 #include <rapidcheck.h>
 
 #include <random>
@@ -151,101 +151,6 @@ TEST(Transfers, MediumDownloadsTakeTheKernelOnlyBesideOtherJobs) {
   ++context.jobs_in_flight();
   trip.run(1, 512 * KiB);
   EXPECT_EQ(trip.rig.device->copies.back().route, Route::kernel);
-}
-
-TEST(Pins, InnerRangesShareALockAndOtherOverlapsGetNone) {
-  FakeDevice device;
-  PinTable pins;
-  Buffer host(1000);
-  const auto acquire = [&](std::size_t offset, std::size_t size) {
-    return pins.acquire(device, &host[offset], size, PinTable::IfPageable::lock);
-  };
-  const auto outer = acquire(100, 500);
-  const auto inner = acquire(200, 100);
-  EXPECT_EQ(inner.view, &host[200]);
-  EXPECT_EQ(acquire(0, 101).view, nullptr);
-  EXPECT_EQ(acquire(599, 2).view, nullptr);
-  EXPECT_EQ(device.lock_calls, 1);
-  EXPECT_FALSE(pins.unlock_for_program(&host[100]));
-  pins.release(outer.lock);
-  EXPECT_EQ(device.locked.size(), 1);
-  pins.release(inner.lock);
-  EXPECT_TRUE(device.locked.empty());
-}
-
-TEST(Cache, RandomSizesStayWithinTheDocumentedBounds) {
-  constexpr std::size_t limit = 128 * MiB;
-  FakeDevice device;
-  device.has_real_memory = false;
-  BlockCache cache(device, MemoryKind::device, limit);
-  std::mt19937_64 random(5);
-  std::map<std::byte*, std::pair<BlockCache::Block, std::size_t>> live;
-  std::vector<std::byte*> order;
-  std::size_t requested = 0;
-  for (int step = 0; step < 100000; ++step) {
-    const std::size_t size = 1 + random() % (std::size_t{1} << (random() % 27));
-    const BlockCache::Block block = cache.allocate(size).value();
-    ASSERT_LE(BlockCache::rounded_size(size) - size, std::max<std::size_t>(size / 8, 255));
-    const auto at = live.emplace(block.address, std::pair(block, size)).first;
-    ASSERT_TRUE(std::next(at) == live.end() || block.address + size <= std::next(at)->first);
-    ASSERT_TRUE(at == live.begin() ||
-                std::prev(at)->first + std::prev(at)->second.second <= at->first);
-    order.push_back(block.address);
-    requested += size;
-
-    for (const std::size_t keep = step % 5000 < 4000 ? 400 : 3; order.size() > keep;) {
-      std::swap(order[random() % order.size()], order.back());
-      const auto [leaving, leaving_size] = live.extract(order.back()).mapped();
-      order.pop_back();
-      cache.release(leaving);
-      requested -= leaving_size;
-    }
-    const BlockCache::Usage usage = cache.usage();
-    ASSERT_EQ(usage.reserved, device.allocated_bytes);
-    ASSERT_LE(usage.cached, limit);
-    ASSERT_LE(usage.in_use, requested + requested / 8 + 256 * live.size());
-    ASSERT_LE(usage.reserved - usage.cached - usage.in_use, 512 * KiB * live.size());
-  }
-}
-
-TEST(Cache, LoopOfTemporariesStopsCallingTheDriver) {
-  FakeDevice device;
-  device.has_real_memory = false;
-  BlockCache cache(device, MemoryKind::device, 8192 * MiB);
-  const auto pass = [&] {
-    for (std::size_t size = 1; size <= 1024 * MiB; size *= 4)
-      cache.release(cache.allocate(size).value());
-    return device.allocations;
-  };
-  const std::size_t warm = pass();
-  EXPECT_EQ(pass(), warm);
-}
-
-TEST(Cache, ExhaustionTrimsThenAsksForTheExactSizeThenExplains) {
-  FakeDevice device;
-  device.has_real_memory = false;
-  device.capacity = 10 * MiB + 1;
-  BlockCache cache(device, MemoryKind::device, 64 * MiB);
-  cache.release(cache.allocate(8 * MiB).value());
-  const auto exact = cache.allocate(10 * MiB + 1);
-  ASSERT_TRUE(exact);
-  const Error error = cache.allocate(2 * MiB).error();
-  EXPECT_EQ(error.kind, ErrorKind::out_of_resources);
-  EXPECT_EQ(error.message,
-            "out of device memory: 2 MiB (2097152 bytes) requested, 10 MiB in use, 0 B cached: it "
-            "is full");
-  cache.release(*exact);
-  EXPECT_EQ(device.allocated_bytes, 0);
-}
-
-TEST(Cache, ReleaseByAddressRefusesWhatIsNotLive) {
-  FakeDevice device;
-  BlockCache cache(device, MemoryKind::device, MiB);
-  std::byte* address = cache.allocate(1000)->address;
-  EXPECT_FALSE(cache.release_at(address + 8));
-  EXPECT_FALSE(cache.release_at(&device));
-  EXPECT_TRUE(cache.release_at(address));
-  EXPECT_FALSE(cache.release_at(address));
 }
 
 }  // namespace
