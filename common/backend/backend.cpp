@@ -19,12 +19,6 @@ const Result<std::vector<DeviceInfo>>& Backend::discover() {
 Result<OffloadImage> Backend::select_image(std::size_t device,
                                            std::span<const OffloadImage> images) const {
   const DeviceInfo& info = (**devices_)[device];
-  for (const OffloadImage& image : images)
-    if (!image.is_bitcode() && recognizes(image) && plugin_->check_image(device, image.code))
-      return image;
-  if (const OffloadImage* bitcode = jit::nearest_bitcode(images, info.architecture))
-    return *bitcode;
-
   std::string misfits;
   for (const OffloadImage& image : images) {
     misfits.append(misfits.empty() ? "" : "; ").append(image.kind());
@@ -32,10 +26,12 @@ Result<OffloadImage> Backend::select_image(std::size_t device,
       if (const auto distance = jit::distance_to(image, info.architecture); !distance)
         misfits += fmt::format(" ({})", distance.error().message);
     } else if (recognizes(image)) {
-      if (const auto checked = plugin_->check_image(device, image.code); !checked)
-        misfits += fmt::format(" ({})", checked.error().message);
+      const auto checked = plugin_->check_image(device, image.code);
+      if (checked) return image;
+      misfits += fmt::format(" ({})", checked.error().message);
     }
   }
+  if (const auto* bitcode = jit::nearest_bitcode(images, info.architecture)) return *bitcode;
   const std::string_view processor =
       std::string_view(info.architecture).substr(0, info.architecture.find(':'));
   return fail("no image runs on {} ({}). The program has: {}. Build it with {}{}", info.name,

@@ -28,7 +28,6 @@ DeviceContext::DeviceContext(std::unique_ptr<v2::Device> device, DeviceInfo info
     : device_(std::move(device)),
       info_(std::move(info)),
       properties_(std::move(properties)),
-      routes_(device_->routes()),
       settings_(settings),
       pins_(pins),
       device_memory_(*device_, MemoryKind::device, device_cache_limit(info_, settings),

@@ -19,7 +19,7 @@ class DeviceContext {
   v2::Device& device() const { return *device_; }
   const DeviceInfo& info() const { return info_; }
   const v2::DeviceProperties& properties() const { return properties_; }
-  Routes routes() const { return routes_; }
+  Routes routes() const { return device_->routes(); }
   const Settings& settings() const { return settings_; }
   PinTable& pins() const { return pins_; }
 
@@ -59,7 +59,6 @@ class DeviceContext {
   const std::unique_ptr<v2::Device> device_;
   const DeviceInfo info_;
   const v2::DeviceProperties properties_;
-  const Routes routes_;
   const Settings& settings_;
   PinTable& pins_;
   BlockCache device_memory_;

@@ -16,12 +16,13 @@ std::uint64_t divide_up(std::uint64_t value, std::uint64_t divisor) {
   return (value - 1) / divisor + 1;
 }
 
-std::uint64_t choose_threads(const KernelTraits& kernel, const LaunchRequest& request,
+// 0 leaves the number to the runtime.
+std::uint64_t choose_threads(const KernelTraits& kernel, std::uint64_t asked_threads,
                              std::uint64_t default_threads, const LaunchSettings& settings) {
   const std::uint64_t serial_wave =
       kernel.mode == ExecutionMode::generic ? kernel.hardware.wave_size : 0;
-  std::uint64_t threads = request.threads[0]
-                              ? request.threads[0] + serial_wave
+  std::uint64_t threads = asked_threads
+                              ? asked_threads + serial_wave
                               : std::max<std::uint64_t>(default_threads, kernel.min_threads);
   // OMP_TEAMS_THREAD_LIMIT counts a team's threads, of which the serial wave is none.
   if (settings.max_threads) threads = std::min(threads, settings.max_threads + serial_wave);
@@ -30,27 +31,35 @@ std::uint64_t choose_threads(const KernelTraits& kernel, const LaunchRequest& re
 
 }  // namespace
 
-void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
-                  const DeviceInfo& device, const v2::DeviceProperties& properties,
-                  const LaunchSettings& settings, Launch& launch) {
+Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& region,
+                      const DeviceInfo& device, const v2::DeviceProperties& properties,
+                      const LaunchSettings& settings, Launch& launch) {
   launch.dynamic_shared_bytes =
-      std::max(request.dynamic_shared_bytes, settings.dynamic_shared_bytes);
+      std::max(region.dynamic_shared_bytes, settings.dynamic_shared_bytes);
+  if (launch.dynamic_shared_bytes > device.max_shared_bytes) [[unlikely]]
+    return fail("it asks for {} of shared memory per team, and the device has {}",
+                format_bytes(launch.dynamic_shared_bytes), format_bytes(device.max_shared_bytes));
+
+  const std::uint32_t asked_teams = abi::is_absent_clause(region.teams[0]) ? 1 : region.teams[0];
+  const std::uint32_t asked_threads =
+      abi::is_absent_clause(region.threads[0]) ? 0 : region.threads[0];
   if (kernel.mode == ExecutionMode::bare) {
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      launch.groups[axis] = std::max(request.teams[axis], 1U);
-      launch.group_size[axis] = std::max(request.threads[axis], 1U);
-    }
-    return;
+    launch.groups = {asked_teams, region.teams[1], region.teams[2]};
+    launch.group_size = {asked_threads, region.threads[1], region.threads[2]};
+    std::ranges::replace(launch.groups, 0U, 1U);
+    std::ranges::replace(launch.group_size, 0U, 1U);
+    return {};
   }
 
   const std::uint64_t default_teams =
       properties.default_groups
           ? properties.default_groups
           : std::uint64_t{settings.teams_per_compute_unit} * device.compute_units;
-  const std::uint64_t trips = request.trip_count;
-  std::uint64_t threads = choose_threads(kernel, request, properties.default_group_size, settings);
-  std::uint64_t teams = request.teams[0] ? request.teams[0] : default_teams;
-  if (!request.teams[0] && trips > 0) {
+  const std::uint64_t trips = region.trip_count;
+  std::uint64_t threads =
+      choose_threads(kernel, asked_threads, properties.default_group_size, settings);
+  std::uint64_t teams = asked_teams ? asked_teams : default_teams;
+  if (!asked_teams && trips > 0) {
     const std::uint64_t most_teams = settings.reuses_teams_in_long_loops ? teams : trips;
     if (kernel.mode == ExecutionMode::spmd_without_loop) {
       teams = divide_up(trips, threads);
@@ -58,39 +67,25 @@ void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
       teams = std::min(most_teams, trips);
     } else {
       // A short loop spreads over more compute units in smaller teams.
-      if (!request.threads[0] && trips < teams * threads)
+      if (!asked_threads && trips < teams * threads)
         threads = std::min(threads, std::max<std::uint64_t>(std::bit_ceil(divide_up(trips, teams)),
                                                             settings.min_threads_for_short_loops));
       teams = std::min(most_teams, divide_up(trips, threads));
     }
   }
   // OMP_NUM_TEAMS bounds only constructs without a num_teams clause (OpenMP 5.2, 10.2).
-  if (kernel.mode != ExecutionMode::spmd_without_loop && !request.teams[0])
+  if (kernel.mode != ExecutionMode::spmd_without_loop && !asked_teams)
     teams = capped(teams, settings.max_teams);
-  const std::uint64_t most_groups =
-      properties.max_grid_threads ? properties.max_grid_threads / threads : device.max_groups;
-  launch.groups = {static_cast<std::uint32_t>(capped(teams, most_groups)), 1, 1};
+  teams = capped(teams, properties.max_grid_threads ? properties.max_grid_threads / threads
+                                                    : device.max_groups);
+  launch.groups = {static_cast<std::uint32_t>(teams), 1, 1};
   launch.group_size = {static_cast<std::uint32_t>(threads), 1, 1};
-}
-
-Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& region,
-                      const DeviceInfo& device, const v2::DeviceProperties& properties,
-                      const LaunchSettings& settings, Launch& launch) {
-  LaunchRequest request{region.teams, region.threads, region.trip_count,
-                        region.dynamic_shared_bytes};
-  if (abi::is_absent_clause(request.teams[0])) request.teams[0] = 1;
-  if (abi::is_absent_clause(request.threads[0])) request.threads[0] = 0;
-  shape_launch(kernel, request, device, properties, settings, launch);
-  if (launch.dynamic_shared_bytes > device.max_shared_bytes) [[unlikely]]
-    return fail("it asks for {} of shared memory per team, and the device has {}",
-                format_bytes(launch.dynamic_shared_bytes), format_bytes(device.max_shared_bytes));
-  const std::uint64_t threads = std::uint64_t{launch.groups[0]} * launch.group_size[0];
-  if (kernel.mode == ExecutionMode::spmd_without_loop && threads < request.trip_count) [[unlikely]]
+  if (kernel.mode == ExecutionMode::spmd_without_loop && teams * threads < trips) [[unlikely]]
     return fail(
         "it was compiled to need a thread for each of its {} iterations, and can have only {}: "
         "build it without -fopenmp-assume-teams-oversubscription and "
         "-fopenmp-assume-threads-oversubscription",
-        request.trip_count, threads);
+        trips, teams * threads);
   return {};
 }
 

@@ -24,21 +24,8 @@ struct KernelTraits {
   KernelInfo hardware;
 };
 
-// What the construct asks for. 0 leaves a value to the runtime.
-struct LaunchRequest {
-  std::array<std::uint32_t, 3> teams = {};
-  std::array<std::uint32_t, 3> threads = {};
-  std::uint64_t trip_count = 0;
-  std::uint32_t dynamic_shared_bytes = 0;
-};
-
-// Sets the launch's groups, group size and dynamic shared memory.
-void shape_launch(const KernelTraits& kernel, const LaunchRequest& request,
-                  const DeviceInfo& device, const v2::DeviceProperties& properties,
-                  const LaunchSettings& settings, Launch& launch);
-
-// The same for a region's clauses. Fails if the device has too little shared memory, or if
-// iterations would be left out.
+// Sets the launch's groups, group size and dynamic shared memory from a region's clauses. Fails if
+// the device has too little shared memory, or if iterations would be left out.
 Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& region,
                       const DeviceInfo& device, const v2::DeviceProperties& properties,
                       const LaunchSettings& settings, Launch& launch);

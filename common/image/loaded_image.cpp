@@ -129,7 +129,7 @@ Result<> LoadedImage::write_device_environment(const Placement& placement) {
       .device_number = placement.device_number,
       .dynamic_shared_bytes = context_.settings().launch.dynamic_shared_bytes,
       .clock_hz = info.clock_hz,
-      .indirect_table = static_cast<std::byte*>(indirect_table.address),
+      .indirect_table = indirect_table.address,
       .indirect_count = indirect_table.size / sizeof(IndirectPair),
       .hardware_parallelism = std::uint64_t{info.compute_units} * info.waves_per_compute_unit};
   return write_and_wait(*target, &environment, std::min(sizeof environment, target->size));
@@ -146,7 +146,7 @@ Result<Global> LoadedImage::write_indirect_table(std::span<const IndirectFunctio
   }
   std::ranges::sort(table);
   const std::size_t size = table.size() * sizeof table[0];
-  std::byte* address = BATON_TRY(allocate(size));
+  void* address = BATON_TRY(allocate(size));
   BATON_TRY(job_.upload_and_wait(address, table.data(), size));
   return Global{address, size};
 }
@@ -176,12 +176,11 @@ Result<> LoadedImage::provide_heap() {
 }
 
 // These blocks live as long as the image, and would only distort the cache's idea of peak use.
-Result<std::byte*> LoadedImage::allocate(std::size_t size) {
+Result<void*> LoadedImage::allocate(std::size_t size) {
   const auto attempt = [&] {
     return context_.device().allocate(MemoryKind::device, size, allocation_alignment);
   };
-  allocations_.emplace_back(BATON_TRY(context_.retry_after_trim(attempt)), size);
-  return static_cast<std::byte*>(allocations_.back().first);
+  return allocations_.emplace_back(BATON_TRY(context_.retry_after_trim(attempt)), size).address;
 }
 
 Result<const KernelPlan*> LoadedImage::wait_for_kernel(const std::string& name) {
@@ -202,8 +201,7 @@ Result<> LoadedImage::read_traits(KernelPlan& plan) {
     plan.has_clang23_environment = source->size == clang23_kernel_environment_bytes;
     if (source->size != kernel_environment_bytes && !plan.has_clang23_environment)
       return fail(
-          "kernel {} has a kernel environment of {} bytes, a layout that Baton does not "
-          "know",
+          "kernel {} has a kernel environment of {} bytes, a layout that Baton does not know",
           plan.name, source->size);
     BATON_TRY(job_.download_and_wait(&configuration, source->address, sizeof configuration));
   } else if (const auto mode = BATON_TRY(find_global(plan.name + "_exec_mode"))) {
@@ -228,25 +226,20 @@ Result<std::optional<Global>> LoadedImage::find_global(const std::string& name) 
   return context_.retry_after_trim([&] { return module_->find_global(name); });
 }
 
-Result<Global> LoadedImage::global(const std::string& name) {
-  const auto found = BATON_TRY(find_global(name));
-  if (!found) return fail("variable {} is missing from {}", name, description_);
-  return *found;
-}
-
 Result<std::byte*> LoadedImage::wait_for_address(const IndirectFunction& function) {
-  const Global pointer = BATON_TRY(global(function.device_pointer_name));
+  const Global pointer = BATON_TRY(variable(function.device_pointer_name, sizeof(void*)));
   std::byte* address = nullptr;
   BATON_TRY(job_.download_and_wait(static_cast<void*>(&address), pointer.address, sizeof address));
   return address;
 }
 
 Result<Global> LoadedImage::variable(const std::string& name, std::size_t host_size) {
-  const Global found = BATON_TRY(global(name));
-  if (found.size < host_size)
+  const auto found = BATON_TRY(find_global(name));
+  if (!found) return fail("variable {} is missing from {}", name, description_);
+  if (found->size < host_size)
     return fail("variable {} has {} bytes on the host but {} on the device", name, host_size,
-                found.size);
-  return found;
+                found->size);
+  return *found;
 }
 
 Result<> LoadedImage::write_and_wait(const Global& global, const void* value, std::size_t size) {

@@ -39,12 +39,9 @@ class LoadedImage {
   // Resolved, with a wait, on the first call for each name.
   Result<const KernelPlan*> wait_for_kernel(const std::string& name);
 
-  // Fails if the image lacks the global.
-  Result<Global> global(const std::string& name);
-
   Result<std::byte*> wait_for_address(const IndirectFunction& function);
 
-  // The device's side of a `declare target` variable. Also fails if it is smaller than the host's.
+  // The device's side of a `declare target` variable. Fails if it is absent, or too small.
   Result<Global> variable(const std::string& name, std::size_t host_size);
 
   Result<> write_and_wait(const Global& global, const void* value, std::size_t size);
@@ -61,7 +58,7 @@ class LoadedImage {
   Result<> provide_heap();
   Result<std::optional<Global>> find_global(const std::string& name);
   Result<> read_traits(KernelPlan& plan);
-  Result<std::byte*> allocate(std::size_t size);
+  Result<void*> allocate(std::size_t size);
 
   DeviceContext& context_;
   std::unique_ptr<Module> module_;
@@ -69,7 +66,7 @@ class LoadedImage {
   const bool shares_reduction_scratch_;
   std::mutex reduction_scratch_;
   Job job_;
-  std::vector<std::pair<void*, std::size_t>> allocations_;
+  std::vector<Global> allocations_;
   std::unordered_map<std::string, KernelPlan> kernels_;
 };
 

@@ -67,7 +67,6 @@ Result<OffloadImage> unwrap_image(Bytes bytes) {
     const auto key = row ? string_at(bytes, row->key_offset) : std::nullopt;
     const auto value = row ? string_at(bytes, row->value_offset) : std::nullopt;
     if (!key || !value) return damaged("string table");
-    if (key == "triple") image.triple = *value;
     if (key == "arch") image.architecture = *value;
   }
   return image;

@@ -13,8 +13,7 @@ inline constexpr std::uint64_t max_image_bytes = std::uint64_t{16} << 30;
 struct OffloadImage {
   Bytes code;
   bool was_wrapped = false;
-  std::string_view triple;  // These two are known only from a wrapper.
-  std::string_view architecture;
+  std::string_view architecture;  // Known only from a wrapper.
 
   bool is_bitcode() const;
 

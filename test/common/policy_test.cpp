@@ -136,9 +136,10 @@ TEST(LaunchShape, MatchesLlvm) {
                       {amd, spmd, 1 << 30, 0, 0, (1 << 24) - 1, 256}};
   for (const Row& row : rows) {
     Launch launch;
-    shape_launch({.mode = row.mode, .hardware = {1024, 32}},
-                 {{row.teams_clause}, {row.threads_clause}, row.trips},
-                 {.compute_units = 110, .max_groups = INT32_MAX}, row.properties, {}, launch);
+    ASSERT_TRUE(shape_region(
+        {.mode = row.mode, .hardware = {1024, 32}},
+        {.trip_count = row.trips, .teams = {row.teams_clause}, .threads = {row.threads_clause}},
+        {.compute_units = 110, .max_groups = INT32_MAX}, row.properties, {}, launch));
     EXPECT_EQ(std::pair(launch.groups[0], launch.group_size[0]), std::pair(row.teams, row.threads))
         << "row " << &row - rows;
   }
@@ -163,15 +164,16 @@ TEST(LaunchShape, AKernelWithoutALoopCoversItsIterationsOrFails) {
 
 TEST(LaunchShape, SettingsAndTheKernelCapIt) {
   Launch launch;
-  const DeviceInfo device{.max_groups = INT32_MAX};
+  const DeviceInfo device{.max_groups = INT32_MAX, .max_shared_bytes = 512};
   KernelTraits kernel{.mode = ExecutionMode::spmd, .hardware = {1024, 32}};
-  shape_launch(kernel, {{0}, {500}}, device, nvidia,
-               {.max_teams = 9, .max_threads = 70, .dynamic_shared_bytes = 512}, launch);
+  ASSERT_TRUE(shape_region(kernel, {.threads = {500}}, device, nvidia,
+                           {.max_teams = 9, .max_threads = 70, .dynamic_shared_bytes = 512},
+                           launch));
   EXPECT_EQ(launch.groups[0], 9);
   EXPECT_EQ(launch.group_size[0], 70);
   EXPECT_EQ(launch.dynamic_shared_bytes, 512);
   kernel.max_threads = 192;
-  shape_launch(kernel, {{50}, {500}}, device, nvidia, {}, launch);
+  ASSERT_TRUE(shape_region(kernel, {.teams = {50}, .threads = {500}}, device, nvidia, {}, launch));
   EXPECT_EQ(launch.group_size[0], 192);
 }
 

@@ -80,7 +80,6 @@ std::string CacheDirectory::path_of(const Key& key) const {
 std::optional<std::string> CacheDirectory::find(const Key& key) const {
   const std::string file_name = entry_file_name(key);
   const File file = File::open(descriptor(), file_name);
-  if (!file) return std::nullopt;
   auto entry = read(file, file_name);
   if (!entry || entry->key != key) return std::nullopt;
   const auto status = file.status();
@@ -89,12 +88,11 @@ std::optional<std::string> CacheDirectory::find(const Key& key) const {
 }
 
 Result<Entry> CacheDirectory::read(const std::string& file_name) const {
-  const File file = File::open(descriptor(), file_name);
-  if (!file) return system_failure();
-  return read(file, file_name);
+  return read(File::open(descriptor(), file_name), file_name);
 }
 
 Result<Entry> CacheDirectory::read(const File& file, const std::string& file_name) const {
+  if (!file) return system_failure();
   if (!is_named_by_user_ && !only_user_may_write(BATON_TRY(file.status())))
     return fail("others may have written to it");
   const std::string bytes = BATON_TRY(file.read_all(max_entry_bytes));

@@ -95,54 +95,23 @@ std::string fault_in(const SubprocessOutcome& outcome, const JitSettings& settin
                                                                                       : "";
 }
 
-class Compilation {
- public:
-  Compilation(const std::string& compiler, const JitSettings& settings,
-              const std::function<void()>& while_waiting)
-      : compiler_(compiler), settings_(settings), while_waiting_(while_waiting) {}
+// `clang` has only the compiler among its words. Gives the output file's contents.
+Result<std::string> run_clang(Subprocess clang, const std::string& input,
+                              const std::vector<std::string>& options,
+                              const JitSettings& settings) {
+  const std::string output = input + ".out";
+  clang.words.push_back(input);
+  clang.words.insert(clang.words.end(), options.begin(), options.end());
+  clang.words.insert(clang.words.end(), {"-w", "-fno-crash-diagnostics", "-o", output});
+  const SubprocessOutcome outcome = BATON_TRY(run_and_wait(clang));
 
-  Result<std::string> run(Bytes bitcode, const Recipe& recipe) {
-    BATON_TRY(work_.create());
-    std::string input = BATON_TRY(work_.write("image.bc", text_of(bitcode)));
-    if (recipe.needs_retargeting) {
-      const std::string text =
-          BATON_TRY(run_clang(input, {recipe.options[0], "-nogpulib", "-S", "-emit-llvm", "-Xclang",
-                                      "-disable-llvm-passes"}));
-      input = BATON_TRY(work_.write("retargeted.ll", retarget(text)));
-    }
-    std::string code = BATON_TRY(run_clang(input, recipe.options));
-    const bool is_whole = recipe.vendor == Vendor::nvidia
-                              ? code.find("\n.target ") != std::string::npos
-                              : ElfFile::parse(bytes_of(code)).has_value();
-    if (!is_whole)
-      return fail("{} wrote {} bytes that are not code for {}", compiler_, code.size(),
-                  recipe.target);
-    return code;
-  }
-
- private:
-  // Gives the output file's contents.
-  Result<std::string> run_clang(const std::string& input, const std::vector<std::string>& options) {
-    const std::string output = input + ".out";
-    Subprocess clang{{compiler_, input}, work_.path(), deadline_, while_waiting_};
-    clang.words.insert(clang.words.end(), options.begin(), options.end());
-    clang.words.insert(clang.words.end(), {"-w", "-fno-crash-diagnostics", "-o", output});
-    const SubprocessOutcome outcome = BATON_TRY(run_and_wait(clang));
-
-    std::string fault = fault_in(outcome, settings_);
-    const File file = File::open(AT_FDCWD, output);
-    if (fault.empty() && !file) fault = "wrote no output";
-    if (fault.empty()) return file.read_all(max_entry_bytes);
-    const std::string_view message = trim(outcome.output);
-    return fail("{} {}{}{}", compiler_, fault, message.empty() ? "" : ":\n", message);
-  }
-
-  const std::string& compiler_;
-  const JitSettings& settings_;
-  const std::function<void()>& while_waiting_;
-  const std::chrono::steady_clock::time_point deadline_ = deadline_from_now(settings_);
-  WorkDirectory work_;
-};
+  std::string fault = fault_in(outcome, settings);
+  const File file = File::open(AT_FDCWD, output);
+  if (fault.empty() && !file) fault = "wrote no output";
+  if (fault.empty()) return file.read_all(max_entry_bytes);
+  const std::string_view message = trim(outcome.output);
+  return fail("{} {}{}{}", clang.words.front(), fault, message.empty() ? "" : ":\n", message);
+}
 
 }  // namespace
 
@@ -179,7 +148,22 @@ Result<std::string> find_compiler(const BitcodeInfo& bitcode, const JitSettings&
 Result<std::string> compile_and_wait(const std::string& compiler, Bytes bitcode,
                                      const Recipe& recipe, const JitSettings& settings,
                                      const std::function<void()>& while_waiting) {
-  return Compilation(compiler, settings, while_waiting).run(bitcode, recipe);
+  WorkDirectory work;
+  BATON_TRY(work.create());
+  const Subprocess clang{{compiler}, work.path(), deadline_from_now(settings), while_waiting};
+  std::string input = BATON_TRY(work.write("image.bc", text_of(bitcode)));
+  if (recipe.needs_retargeting) {
+    const std::vector<std::string> as_text = {
+        recipe.options[0], "-nogpulib", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"};
+    const std::string text = BATON_TRY(run_clang(clang, input, as_text, settings));
+    input = BATON_TRY(work.write("retargeted.ll", retarget(text)));
+  }
+  std::string code = BATON_TRY(run_clang(clang, input, recipe.options, settings));
+  const bool is_whole = recipe.vendor == Vendor::nvidia
+                            ? code.find("\n.target ") != std::string::npos
+                            : ElfFile::parse(bytes_of(code)).has_value();
+  if (is_whole) return code;
+  return fail("{} wrote {} bytes that are not code for {}", compiler, code.size(), recipe.target);
 }
 
 }  // namespace baton::jit
