@@ -15,15 +15,13 @@ using Seconds = std::chrono::duration<double>;
 constexpr Seconds between_looks{10};
 constexpr Seconds between_looks_under_a_limit{1};
 
-// Nothing wakes a wait for uploads, so it spins for a slice at a time, and later naps in between.
-constexpr std::chrono::milliseconds upload_wait_slice{10};
 constexpr std::chrono::microseconds upload_wait_nap{100};
 
-hsa_signal_value_t wait_for_signal(const Gpu& gpu, hsa_signal_t signal, hsa_signal_value_t at_most,
-                                   Seconds timeout, bool spins) {
+hsa_signal_value_t wait_for_signal(const Gpu& gpu, hsa_signal_t signal, Seconds timeout,
+                                   bool spins) {
   const auto ticks = timeout.count() * static_cast<double>(gpu.driver.ticks_per_second());
   return gpu.driver.hsa_signal_wait_scacquire(
-      signal, HSA_SIGNAL_CONDITION_LT, at_most + 1, static_cast<std::uint64_t>(ticks),
+      signal, HSA_SIGNAL_CONDITION_LT, 1, static_cast<std::uint64_t>(ticks),
       spins ? HSA_WAIT_STATE_ACTIVE : HSA_WAIT_STATE_BLOCKED);
 }
 
@@ -154,7 +152,7 @@ void BatchQueue::wait_until_done(Submission& submission, v2::Ticket ticket) {
   std::optional<WaitClock::time_point> first_resumed;
   for (Seconds spin = first_spin; gpu_.is_usable();) {
     const bool spins = spin > Seconds(0);
-    const auto value = wait_for_signal(gpu_, submission.done(), 0, spins ? spin : longest, spins);
+    const auto value = wait_for_signal(gpu_, submission.done(), spins ? spin : longest, spins);
     if (value < 1) return check_copy_status(gpu_, value);
 
     const auto now = WaitClock::now();
@@ -189,21 +187,26 @@ void BatchQueue::release_ring_if_idle() {
     HardwareQueuePool::release(*ring_);
 }
 
+// The upload counter raises no interrupt, and ROCr objects to a host's wait on such a signal. So
+// this polls, with naps once the time for spinning is over.
 Result<> BatchQueue::wait_for_uploads(v2::Ticket ticket) {
   const auto submission = submissions_.hold(ticket);
   if (!submission || submission->uploaded.signal.handle == 0) return gpu_.check_usable();
   const auto [signal, target] = submission->uploaded;
   const WaitLimit limit(gpu_);
-  for (std::chrono::microseconds spun{0}; gpu_.is_usable(); spun += upload_wait_slice) {
-    const bool naps = spun >= gpu_.spin_time;
-    const auto value =
-        wait_for_signal(gpu_, signal, target, naps ? Seconds(0) : upload_wait_slice, true);
+  for (std::optional<WaitClock::time_point> naps_from; gpu_.is_usable();) {
+    const auto value = gpu_.driver.hsa_signal_load_scacquire(signal);
     check_copy_status(gpu_, value);
     if (value <= target) break;
     if (limit.has_passed())
       gpu_.health.fail(fmt::format("the wait limit of {} s passed while waiting for uploads",
                                    gpu_.options.wait_limit.count()));
-    if (naps) std::this_thread::sleep_for(upload_wait_nap);
+    const auto now = WaitClock::now();
+    if (!naps_from) naps_from = now + gpu_.spin_time;
+    if (now < *naps_from)
+      std::this_thread::yield();
+    else
+      std::this_thread::sleep_for(upload_wait_nap);
   }
   return gpu_.check_usable();
 }

@@ -86,7 +86,7 @@ using Signal = Owned<hsa_signal_t, &Driver::hsa_signal_destroy>;
 using PoolMemory = Owned<void*, &Driver::hsa_amd_memory_pool_free>;
 
 // A signal that wakes the host raises an interrupt, and takes one of the process's 4,096 events.
-// The host can wait for any other only by spinning.
+// The host may only poll any other.
 enum class Wakes : std::uint8_t { nobody, the_host };
 
 inline Result<Signal> create_signal(const Gpu& gpu, hsa_signal_value_t value, Wakes wakes) {

@@ -128,9 +128,13 @@ class ContractV2 : public ContractFixture {
     return kept;
   }
 
+  static unsigned seed() {
+    const char* setting = std::getenv("BATON_SIM_SEED");
+    return setting ? std::stoi(setting) : 0;
+  }
+
   Chain make_chain(std::size_t links, unsigned variant = 0) {
-    const char* seed = std::getenv("BATON_SIM_SEED");
-    return {*rig, links, asynchronous_routes(), 100 * (seed ? std::stoi(seed) : 0) + variant};
+    return {*rig, links, asynchronous_routes(), 100 * seed() + variant};
   }
 
   std::int64_t waits() const { return rig->is_simulated() ? rig->counter("waits") : 0; }
@@ -388,7 +392,7 @@ TEST_P(ContractV2, AllocationsHaveTheAlignmentAskedFor) {
 TEST_P(ContractV2, TimedBatchesHaveAnIntervalForEachPhase) {
   if (is_example()) GTEST_SKIP() << "it has no clock";
   using Clock = std::chrono::steady_clock;
-  const bool may_spoil_copies = std::getenv("BATON_SIM_SEED") != nullptr;
+  const bool may_spoil_copies = seed() != 0;
   const std::size_t count = batches_in_flight();
   Chain chain = make_chain(count);
   std::vector<std::pair<Ticket, std::array<bool, 3>>> expected;

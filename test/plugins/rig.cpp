@@ -87,7 +87,9 @@ bool ran_in_own_processes(const std::vector<Environment>& environments) {
 
 Rig::Rig(const std::string& plugin_name) {
   if (plugin_name == "amdgpu") {
-    driver_ = load_simulator("libhsa-runtime64.so.1");
+    // Over the simulated kernel driver, the plugin finds the real ROCr by itself.
+    const char* kernel_driver = std::getenv("HSA_TOOLS_LIB");
+    driver_ = kernel_driver ? load_library(kernel_driver) : load_simulator("libhsa-runtime64.so.1");
     plugin = amdgpu::create_plugin();
   } else if (plugin_name == "cuda") {
     driver_ = load_simulator("libcuda.so.1");
