@@ -1,25 +1,6 @@
-set(jit bitcode cache_directory claim compiler entry file jit recipe subprocess)
-list(TRANSFORM jit REPLACE ".+" "image/jit/\\0.cpp")
-
-add_library(
-  baton_common STATIC
-  backend/backend.cpp
-  memory/block_cache.cpp
-  engine/device_context.cpp
-  backend/device_rules.cpp
-  engine/host_access.cpp
-  ${jit}
-  engine/job.cpp
-  image/kernel_plan.cpp
-  image/launch_shape.cpp
-  image/loaded_image.cpp
-  image/offload_image.cpp
-  memory/pin_table.cpp
-  backend/plugin_loader.cpp
-  base/report.cpp
-  base/setting_values.cpp
-  base/settings.cpp
-  transfer/transfer_plan.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/out_of_memory.cpp$")
+add_library(baton_common STATIC ${sources})
 target_link_libraries(baton_common PUBLIC baton_interface
                       PRIVATE baton_plugin_amdgpu baton_plugin_cuda baton_plugin_host
                               baton_plugin_version1)

@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "common/base/no_cancellation.h"
+
 namespace baton {
 namespace {
 
@@ -18,11 +20,13 @@ std::atomic<void (*)()> last_act = nullptr;
 void set_last_act(void (*act)()) { last_act = act; }
 
 void report(std::string_view text) {
+  const NoCancellation guard;
   const std::string line = fmt::format("baton: {}\n", text);
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
 void report_fatal(std::string_view text) {
+  const NoCancellation guard;
   report(fmt::format("error: {}", text));
   if (auto* act = last_act.load()) act();
   // Another thread may sit inside printf for good, so never wait for the stream.

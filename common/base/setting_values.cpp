@@ -18,27 +18,14 @@ struct Quantity {
   std::string unit;
 };
 
-// Digits with an optional fraction, then a word. Parsed here because strtod follows the locale.
+// Digits with an optional fraction, then a word.
 std::optional<Quantity> parse_quantity(std::string_view text) {
   text = trim(text);
-  long double amount = 0;
-  long double place = 1;
-  bool in_fraction = false;
-  bool has_digit = false;
-  for (; !text.empty(); text.remove_prefix(1)) {
-    const char next = text.front();
-    if (next == '.' && !in_fraction) {
-      in_fraction = true;
-    } else if (next >= '0' && next <= '9') {
-      amount = amount * 10 + (next - '0');
-      if (in_fraction) place *= 10;
-      has_digit = true;
-    } else {
-      break;
-    }
-  }
-  if (!has_digit) return std::nullopt;
-  return Quantity{amount / place, to_lower(trim(text))};
+  double amount = 0;
+  const auto [unit, error] =
+      std::from_chars(text.begin(), text.end(), amount, std::chars_format::fixed);
+  if (error != std::errc() || text.starts_with('-')) return std::nullopt;
+  return Quantity{amount, to_lower(trim({unit, text.end()}))};
 }
 
 std::optional<std::uint64_t> bytes_per(std::string_view unit) {

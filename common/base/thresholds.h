@@ -46,9 +46,6 @@ inline constexpr std::size_t always_cacheable_bytes = 64 * MiB;
 inline constexpr std::size_t region_block_bytes = 1 * MiB;
 inline constexpr std::size_t data_block_bytes = 64 * KiB;
 
-// A region that repeats keeps its new storage between runs, if that is no more than this.
-inline constexpr std::size_t kept_storage_bytes = 1 * KiB;
-
 // The widest gap of dead or merely read bytes that one copy spans to save a second.
 inline constexpr std::size_t max_copy_gap_bytes = 4 * KiB;
 

@@ -1,59 +1,36 @@
 #include "common/engine/job.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "common/base/reuse.h"
 
 namespace baton {
 
-namespace {
-
-void list_direct_copies(const Job& job, std::vector<Copy>& uploads, std::vector<Copy>& downloads) {
-  uploads.clear();
-  downloads.clear();
-  for (const Transfer& each : job.uploads)
-    uploads.push_back({each.device, each.host, each.size, Route::pageable});
-  for (const Transfer& each : job.downloads)
-    downloads.push_back({each.host, each.device, each.size, Route::pageable});
-}
-
-}  // namespace
-
-void Job::keep_transfers(Kept& kept) const {
-  kept.uploads = uploads;
-  kept.downloads = downloads;
-  if (context_.info().runs_in_submit)
-    list_direct_copies(*this, kept.upload_copies, kept.download_copies);
-}
-
-void Job::fill_from(const Kept& kept) {
-  uploads = kept.uploads;
-  downloads = kept.downloads;
-}
-
-[[gnu::flatten]] Result<> Job::start_listed(Blocking blocking) {
+Result<> Job::start(Blocking blocking) {
+  costs_ = {};
+  if (empty()) return {};
   if (!queue_) [[unlikely]]
     BATON_TRY(ended_if_failed(create_queue()));
-  if (!runs_on_caller_) return ended_if_failed(start_in_background(blocking));
-  list_direct_copies(*this, upload_plan_.copies, download_plan_.copies);
-  uploads.clear();
-  downloads.clear();
-  return run_on_caller(upload_plan_.copies, download_plan_.copies);
+  return ended_if_failed(context_.info().runs_in_submit ? run_on_caller()
+                                                        : start_in_background(blocking));
 }
 
 Result<bool> Job::poll() {
   if (!in_flight_) return true;
   const auto completed = queue_->poll(ticket_);
   if (completed && !*completed) return false;
-  BATON_TRY(ended_if_failed(completed ? retire_batch() : Failure(completed.error())));
+  BATON_TRY(ended_if_failed(completed ? follow_completed_batch() : Failure(completed.error())));
   return !in_flight_;
 }
 
+Result<> Job::wait_for_batch() {
+  ++costs_.waits;
+  BATON_TRY(ended_if_failed(queue_->wait(ticket_)));
+  return ended_if_failed(follow_completed_batch());
+}
+
 Result<> Job::wait() {
-  while (in_flight_) {
-    ++costs_.waits;
-    BATON_TRY(ended_if_failed(queue_->wait(ticket_)));
-    BATON_TRY(ended_if_failed(retire_batch()));
-  }
+  while (in_flight_) BATON_TRY(wait_for_batch());
   return {};
 }
 
@@ -72,88 +49,78 @@ Result<> Job::download_and_wait(void* host, const void* device, std::size_t size
   return start_and_wait();
 }
 
+Result<> Job::fill_and_wait(const v2::Fill& fill) { return submit_and_wait({.fills = {&fill, 1}}); }
+
 Result<> Job::copy_and_wait(std::span<const Copy> copies, v2::Device& source) {
-  if (!queue_) BATON_TRY(create_queue());
-  costs_ = {.waits = 1};
-  upload_plan_.copies.assign(copies.begin(), copies.end());
-  for (Copy& copy : upload_plan_.copies) copy.route = Route::device;
-  BATON_TRY(ended_if_failed(submit({.uploads = upload_plan_.copies, .source_device = &source})));
-  return ended_if_failed(queue_->wait(ticket_));
+  direct_copies_.assign(copies.begin(), copies.end());
+  for (Copy& copy : direct_copies_) copy.route = Route::device;
+  return submit_and_wait({.uploads = direct_copies_, .source_device = &source});
 }
 
-[[gnu::noinline]] Result<> Job::create_queue() {
+Result<> Job::submit_and_wait(const v2::Batch& batch) {
+  if (!queue_) BATON_TRY(create_queue());
+  costs_ = {.waits = 1};
+  BATON_TRY(ended_if_failed(submit(batch)));
+  BATON_TRY(ended_if_failed(queue_->wait(ticket_)));
+  end();
+  return {};
+}
+
+[[gnu::cold]] Result<> Job::create_queue() {
   queue_ = BATON_TRY(context_.create_queue(QueueUse::batches));
-  runs_on_caller_ = context_.info().runs_in_submit;
+  return {};
+}
+
+// Such a device has completed each batch when `submit` returns, so the phases go one by one.
+Result<> Job::run_on_caller() {
+  for (const Transfer& each : uploads)
+    direct_copies_.push_back({each.device, each.host, each.size, Route::pageable});
+  if (!uploads.empty()) BATON_TRY(queue_->submit({.uploads = direct_copies_}));
+  direct_copies_.clear();
+
+  if (listener) listener->uploads_started({}, false);
+  if (launch.kernel) BATON_TRY(queue_->submit({.launch = &launch}));
+
+  const auto unwanted = unwanted_downloads();
+  for (const Transfer& each : downloads)
+    if (!lies_in(unwanted, each.host))
+      direct_copies_.push_back({each.host, each.device, each.size, Route::pageable});
+  if (!direct_copies_.empty()) BATON_TRY(queue_->submit({.downloads = direct_copies_}));
+  end();
   return {};
 }
 
 [[gnu::noinline]] Result<> Job::start_in_background(Blocking blocking) {
   // A driver that has shut down may have unmapped the staging memory, so ask it before writing.
-  if (DeviceContext::driver_may_be_gone()) [[unlikely]] {
+  if (DeviceContext::driver_may_be_gone()) [[unlikely]]
     BATON_TRY(queue_->submit_and_wait({}));
-  }
   in_flight_ = true;
   context_.jobs_in_flight().fetch_add(1, std::memory_order_relaxed);
-  host_access_.choose(uploads, downloads, blocking);
-  // Downloads start after all uploads have finished, so both use the same staging.
-  const std::size_t needed = std::max(staging_needed(uploads), staging_needed(downloads));
-  staging_size_ = std::min(needed, context_.settings().thresholds.staging_bytes);
-  uses_halves_ = needed > staging_size_;
-  if (staging_size_ > 0)
-    staging_block_ = BATON_TRY(context_.memory(MemoryKind::pinned).allocate(staging_size_));
-  next_upload_ = next_download_ = {};
-  stage_uploads();
+  BATON_TRY(series_.begin(uploads, launch.kernel ? &launch : nullptr, downloads, blocking));
   return submit_next_batch();
 }
 
-std::span<std::byte> Job::next_staging() const {
-  if (!uses_halves_) return {staging_block_.address, staging_size_};
-  const std::size_t half = staging_size_ / 2;
-  return {staging_block_.address + batches_submitted_ % 2 * half, half};
-}
-
-void Job::stage_uploads() {
-  plan_phase(Direction::upload, uploads, {next_staging(), kernel_copy_bytes(Direction::upload)},
-             next_upload_, upload_plan_);
-  for (const auto& piece : upload_plan_.staged) {
-    std::memcpy(piece.staging, piece.host, piece.size);
-    costs_.staged_bytes += piece.size;
-  }
-}
-
-// All threads share an AMD GPU's copy engine, and it works in order. A download that waited there
-// for its kernel would hold up theirs, for ever if the kernel in turn waits for one of them. So
-// downloads behind a launch take the copy kernel, or if they are large, a later batch.
-void Job::plan_downloads() {
-  const bool would_block_engine = launch.kernel && context_.properties().waiting_copy_blocks_engine;
-  if (would_block_engine && !may_copy_by_kernel()) {
-    std::size_t bytes = 0;
-    for (const Transfer& each : downloads) bytes += each.size;
-    if (bytes > max_engine_bytes_behind_kernel) return;
-  }
-  const std::size_t by_kernel = would_block_engine && may_copy_by_kernel()
-                                    ? SIZE_MAX
-                                    : kernel_copy_bytes(Direction::download);
-  plan_phase(Direction::download, downloads, {next_staging(), by_kernel}, next_download_,
-             download_plan_);
-}
-
 Result<> Job::submit_next_batch() {
-  const bool ends_uploads = next_upload_.transfer == uploads.size();
-  v2::Batch batch{.uploads = upload_plan_.copies};
-  download_plan_.clear();
-  if (ends_uploads) {
-    plan_downloads();
-    batch.launch = launch.kernel ? &launch : nullptr;
-    batch.downloads = download_plan_.copies;
+  const auto count_pageable = [](std::span<const Copy> copies) {
+    return std::ranges::count(copies, Route::pageable, &Copy::route);
+  };
+  v2::Batch batch = series_.next();
+  const std::size_t blocking_downloads = count_pageable(batch.downloads);
+  costs_.waits += count_pageable(batch.uploads) + blocking_downloads;
+  if (!listener || !batch.launch) {
+    BATON_TRY(submit(batch));
+  } else {
+    // The driver waits for the kernel inside a pageable download, so the listener comes first.
+    const v2::Batch rest = {.downloads = batch.downloads};
+    if (blocking_downloads > 0) batch.downloads = {};
+    batch.marks_uploads = !batch.uploads.empty();
+    BATON_TRY(submit(batch));
+    listener->uploads_started({batch.marks_uploads ? queue_.get() : nullptr, ticket_},
+                              series_.downloads_directly());
+    if (blocking_downloads > 0) BATON_TRY(submit(rest));
   }
-  for (const auto phase : {batch.uploads, batch.downloads})
-    costs_.waits += std::ranges::count(phase, Route::pageable, &Copy::route);
-  BATON_TRY(submit(batch));
-  ++batches_submitted_;
-  if (batch.launch) launch.kernel = nullptr;
-  upload_plan_.clear();
-  if (!ends_uploads) stage_uploads();
+  series_.stage_meanwhile();
+  costs_.staged_bytes = series_.staged_bytes();
   return {};
 }
 
@@ -162,62 +129,37 @@ Result<> Job::submit(const v2::Batch& batch) {
   return {};
 }
 
-Result<> Job::retire_batch() {
-  if (upload_plan_.copies.empty() && next_download_.transfer == downloads.size()) {
-    unstage(download_plan_.staged);
-    end();
-    return {};
-  }
-  arrived_ = download_plan_.staged;
-  BATON_TRY(submit_next_batch());
-  unstage(arrived_);
+Result<> Job::follow_completed_batch() {
+  if (series_.has_next()) return submit_next_batch();
+  series_.deliver(unwanted_downloads());
+  costs_.staged_bytes = series_.staged_bytes();
+  end();
   return {};
 }
 
-void Job::unstage(std::span<const PhasePlan::Staged> pieces) {
-  for (const auto& piece : pieces) {
-    std::memcpy(piece.host, piece.staging, piece.size);
-    costs_.staged_bytes += piece.size;
-  }
+std::span<const HostRange> Job::unwanted_downloads() const {
+  if (!listener || downloads.empty()) return {};
+  return listener->unwanted_downloads();
 }
 
 Result<> Job::ended_if_failed(Result<> result) {
   if (!result) [[unlikely]] {
-    // Part of the batch may still be running, so its staging and its queue are never used again.
-    if (result.error().kind != ErrorKind::out_of_resources) {
-      staging_block_ = {};
-      static_cast<void>(queue_.release());
-      runs_on_caller_ = false;
-    }
-    end();
+    // If part of the batch may still be running, its queue is never used again.
+    const bool is_device_done = result.error().kind == ErrorKind::out_of_resources;
+    if (!is_device_done) static_cast<void>(queue_.release());
+    end(is_device_done);
   }
   return result;
 }
 
-bool Job::may_copy_by_kernel() const {
-  return context_.routes().kernel && context_.settings().copy_mode != CopyMode::engine;
-}
-
-std::size_t Job::kernel_copy_bytes(Direction direction) const {
-  const Settings& settings = context_.settings();
-  if (!may_copy_by_kernel()) return 0;
-  if (settings.copy_mode == CopyMode::kernel) return SIZE_MAX;
-  const bool busy = context_.jobs_in_flight().load(std::memory_order_relaxed) > 1;
-  const Thresholds& thresholds = settings.thresholds;
-  return busy && direction == Direction::download
-             ? std::max(thresholds.busy_kernel_copy_bytes, thresholds.kernel_copy_bytes)
-             : thresholds.kernel_copy_bytes;
-}
-
-[[gnu::noinline]] void Job::end() {
-  host_access_.release();
-  if (staging_block_.address)
-    context_.memory(MemoryKind::pinned).release(std::exchange(staging_block_, {}));
-  if (std::exchange(in_flight_, false))
+void Job::end(bool is_device_done) {
+  if (std::exchange(in_flight_, false)) {
+    series_.end(is_device_done);
     context_.jobs_in_flight().fetch_sub(1, std::memory_order_relaxed);
-  uploads.clear();
-  downloads.clear();
+  }
+  clear_for_reuse(uploads, downloads, direct_copies_);
   launch.kernel = nullptr;
+  listener = nullptr;
 }
 
 }  // namespace baton

@@ -1,15 +1,12 @@
 // Carries uploads, a launch and downloads through a device queue. One thread at a time.
 //
 // Fill the job, start it, then wait, or poll until it is done; after that it is empty and can be
-// filled again, without allocating. Normally this is one batch and one wait. Only data that can be
-// neither locked nor held in staging at once takes further batches, with a wait each. These use the
-// two halves of the staging in turn, so that the host copies one while the device copies the other.
-// The host bytes of uploads must stay valid and unchanged until the job is done.
+// filled again, without allocating. Normally this is one batch and one wait; BatchSeries has the
+// exceptions. The host bytes of uploads must stay valid and unchanged until the job is done.
 #pragma once
 
-#include "common/engine/device_context.h"
-#include "common/engine/host_access.h"
-#include "common/transfer/transfer_plan.h"
+#include "common/engine/batch_series.h"
+#include "common/engine/upload_mark.h"
 
 namespace baton {
 
@@ -27,94 +24,66 @@ class Job {
     }
   };
 
-  // One run's transfers, kept for later runs.
-  struct Kept {
-    std::vector<Transfer> uploads, downloads;
-    std::vector<Copy> upload_copies, download_copies;  // For a device that runs in `submit`.
+  // For a job with a launch, whose data others may come to use while its kernel runs.
+  class Listener {
+   public:
+    // The device has been given the last upload, and nothing has yet waited for the kernel. Unless
+    // the downloads are direct, the host's memory stays as it is until after the next call.
+    virtual void uploads_started(UploadMark mark, bool downloads_directly) = 0;
+
+    // The kernel has ended. Returns the ranges, in address order, that need not reach the host.
+    virtual std::span<const HostRange> unwanted_downloads() = 0;
+
+   protected:
+    ~Listener() = default;
   };
 
-  explicit Job(DeviceContext& context) : context_(context), host_access_(context) {}
+  explicit Job(DeviceContext& context) : context_(context), series_(context) {}
   Job(const Job&) = delete;
 
   // Within each list, destinations are disjoint.
   std::vector<Transfer> uploads;
   Launch launch;  // None while its kernel is null.
   std::vector<Transfer> downloads;
+  Listener* listener = nullptr;
 
-  void keep_transfers(Kept& kept) const;
-
-  // Stands in for filling the two lists, which it may leave empty. `kept` must outlast the run.
-  void reuse_transfers(const Kept& kept) {
-    if (runs_on_caller_) {
-      reused_ = &kept;
-    } else {
-      fill_from(kept);
-    }
-  }
-
-  bool empty() const { return uploads.empty() && !launch.kernel && downloads.empty() && !reused_; }
+  bool empty() const { return uploads.empty() && !launch.kernel && downloads.empty(); }
   bool in_flight() const { return in_flight_; }
   const Costs& costs() const { return costs_; }
 
   // An empty job makes no driver call. After any failure the job is empty and not in flight.
-  Result<> start(Blocking blocking = Blocking::allowed) {
-    costs_ = {};
-    if (const Kept* kept = std::exchange(reused_, nullptr))
-      return run_on_caller(kept->upload_copies, kept->download_copies);
-    return empty() ? Result<>() : start_listed(blocking);
-  }
+  Result<> start(Blocking blocking = Blocking::allowed);
   Result<bool> poll();
+  Result<> wait_for_batch();  // If another follows, the job stays in flight.
   Result<> wait();
 
   Result<> start_and_wait();
 
-  // Whole runs of a single copy. The job must be empty.
+  // Whole runs of one operation. The job must be empty.
   Result<> upload_and_wait(void* device, const void* host, std::size_t size);
   Result<> download_and_wait(void* host, const void* device, std::size_t size);
+  Result<> fill_and_wait(const v2::Fill& fill);
 
   // From memory of this device, or of one that it has reached. The copies' routes are ignored.
   Result<> copy_and_wait(std::span<const Copy> copies, v2::Device& source);
 
  private:
-  Result<> run_on_caller(std::span<const Copy> upload_copies,
-                         std::span<const Copy> download_copies) {
-    const auto result =
-        queue_->submit({upload_copies, {}, launch.kernel ? &launch : nullptr, download_copies});
-    launch.kernel = nullptr;
-    if (!result) return Failure(result.error());
-    return {};
-  }
-
-  void fill_from(const Kept& kept);
-  Result<> start_listed(Blocking blocking);
   Result<> create_queue();
+  Result<> run_on_caller();
   Result<> start_in_background(Blocking blocking);
-  std::span<std::byte> next_staging() const;
-  void stage_uploads();
-  void plan_downloads();
   Result<> submit_next_batch();
   Result<> submit(const v2::Batch& batch);
-  Result<> retire_batch();
-  void unstage(std::span<const PhasePlan::Staged> pieces);
+  Result<> submit_and_wait(const v2::Batch& batch);
+  Result<> follow_completed_batch();
+  std::span<const HostRange> unwanted_downloads() const;
   Result<> ended_if_failed(Result<> result);
-  bool may_copy_by_kernel() const;
-  std::size_t kernel_copy_bytes(Direction direction) const;
-  void end();
+  void end(bool is_device_done = true);
 
   DeviceContext& context_;
   std::unique_ptr<v2::Queue> queue_;
   v2::Ticket ticket_;
-  bool runs_on_caller_ = false;  // There is a queue, and it runs batches in `submit`.
-  const Kept* reused_ = nullptr;
-  HostAccess host_access_;
-  BlockCache::Block staging_block_;
-  std::size_t staging_size_ = 0;
-  PlanCursor next_upload_, next_download_;
-  bool uses_halves_ = false;
-  std::size_t batches_submitted_ = 0;
-  PhasePlan upload_plan_;                   // Of the next batch, and staged already.
-  PhasePlan download_plan_;                 // Of the batch in flight.
-  std::vector<PhasePlan::Staged> arrived_;  // The downloads of the batch before it.
+  BatchSeries series_;
+  std::vector<Copy> direct_copies_;
   bool in_flight_ = false;
   Costs costs_;
 };

@@ -1,10 +1,12 @@
 // Turns the transfers of one phase into a batch's copies. Pure: it moves and allocates nothing.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
 #include "baton/batch.h"
+#include "common/base/reuse.h"
 
 namespace baton {
 
@@ -30,6 +32,17 @@ struct Transfer {
   std::byte* pinned_view = nullptr;
 };
 
+struct HostRange {
+  const std::byte* begin;
+  std::size_t size;
+};
+
+// The ranges are disjoint and in address order.
+inline bool lies_in(std::span<const HostRange> ranges, const std::byte* address) {
+  const auto above = std::ranges::upper_bound(ranges, address, {}, &HostRange::begin);
+  return above != ranges.begin() && address < above[-1].begin + above[-1].size;
+}
+
 struct PlanPolicy {
   std::span<std::byte> staging;
   std::size_t kernel_copy_bytes = 0;  // Copies up to this size take Route::kernel.
@@ -52,10 +65,7 @@ struct PhasePlan {
   std::vector<Copy> copies;
   std::vector<Staged> staged;
 
-  void clear() {
-    copies.clear();
-    staged.clear();
-  }
+  void clear() { clear_for_reuse(copies, staged); }
 };
 
 // Enough staging to plan these transfers at once.

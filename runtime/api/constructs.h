@@ -1,42 +1,27 @@
-// The two calls that every construct's entry point comes down to.
+// Hands the arguments of an exported function on as a ConstructCall.
 #pragma once
 
-#include "runtime/observe/hooks.h"
+#include "runtime/construct/run.h"
 
 namespace baton {
 
-int run_plain_region(const abi::SourceLocation* location, std::int64_t device_number,
-                     const void* key, const abi::KernelArguments& arguments);
-int run_observed_region(const abi::SourceLocation* location, std::int64_t device_number,
-                        const void* key, const abi::KernelArguments& arguments, const void* caller);
-
-void run_plain_data_construct(ConstructKind kind, bool is_nowait,
-                              const abi::SourceLocation* location, std::int64_t device_number,
-                              const abi::MapArrays& arrays, const void* caller);
-void run_observed_data_construct(ConstructKind kind, bool is_nowait,
-                                 const abi::SourceLocation* location, std::int64_t device_number,
-                                 const abi::MapArrays& arrays, const void* caller);
-
 // Returns nonzero if the program is to run the region on the host. Like the next, it is inlined
-// so that the return address is the entry point's.
+// so that the return address is the exported function's.
 [[gnu::always_inline]] inline int run_region(const abi::SourceLocation* location,
                                              std::int64_t device_number, const void* key,
                                              const abi::KernelArguments& arguments) {
-  if (observe::may_be_on()) [[unlikely]]
-    return run_observed_region(location, device_number, key, arguments,
-                               __builtin_return_address(0));
-  return run_plain_region(location, device_number, key, arguments);
+  const bool is_nowait = arguments.flags & abi::kernel_flag::nowait;
+  const ConstructCall call = {
+      ConstructKind::region, is_nowait, location,  __builtin_return_address(0),
+      arguments.maps(),      key,       &arguments};
+  return run_construct(device_number, call) ? 0 : -1;
 }
 
 [[gnu::always_inline]] inline void run_data_construct(ConstructKind kind, bool is_nowait,
                                                       const abi::SourceLocation* location,
                                                       std::int64_t device_number,
                                                       const abi::MapArrays& arrays) {
-  if (observe::may_be_on()) [[unlikely]]
-    return run_observed_data_construct(kind, is_nowait, location, device_number, arrays,
-                                       __builtin_return_address(0));
-  run_plain_data_construct(kind, is_nowait, location, device_number, arrays,
-                           __builtin_return_address(0));
+  run_construct(device_number, {kind, is_nowait, location, __builtin_return_address(0), arrays});
 }
 
 }  // namespace baton

@@ -2,22 +2,22 @@
 #include <climits>
 
 #include "runtime/api/routine.h"
-#include "runtime/observe/routines.h"
+#include "runtime/construct/explicit_copy.h"
 #include "runtime/tasks/libomp.h"
 
 using namespace baton;
-using observe::Routine;
 
 namespace {
 
-// A copy whose arguments have been checked and read, so that it can run now or in a task.
-struct CopyRequest {
+// A copy or fill whose arguments have been checked and read, so that it can run now or in a task.
+struct Request {
   TargetDevice* to;
   TargetDevice* from;
   std::vector<Copy> copies;
+  std::optional<v2::Fill> fill;
 
   Result<> run(const Routine& routine) const {
-    return observe::copy_and_wait(routine, to, from, copies);
+    return fill ? fill_and_wait(routine, to, *fill) : copy_and_wait(routine, to, from, copies);
   }
 };
 
@@ -28,18 +28,16 @@ struct Rectangle {
   const std::size_t* dimensions;
 };
 
-Result<CopyRequest> begin_request(const void* to, const void* from, int to_device,
-                                  int from_device) {
+Result<Request> begin_request(const void* to, const void* from, int to_device, int from_device) {
   if (!to || !from) return fail("a pointer is null");
-  return CopyRequest{BATON_TRY(device_for_routine(to_device)),
-                     BATON_TRY(device_for_routine(from_device))};
+  return Request{BATON_TRY(device_for_routine(to_device)),
+                 BATON_TRY(device_for_routine(from_device))};
 }
 
-Result<CopyRequest> linear_request(void* to, const void* from, std::size_t size,
-                                   std::size_t to_offset, std::size_t from_offset, int to_device,
-                                   int from_device) {
-  if (size == 0) return CopyRequest{};
-  CopyRequest request = BATON_TRY(begin_request(to, from, to_device, from_device));
+Result<Request> linear_request(void* to, const void* from, std::size_t size, std::size_t to_offset,
+                               std::size_t from_offset, int to_device, int from_device) {
+  if (size == 0) return Request{};
+  Request request = BATON_TRY(begin_request(to, from, to_device, from_device));
   request.copies.push_back({byte_address(to) + to_offset, byte_address(from) + from_offset, size});
   return request;
 }
@@ -59,10 +57,10 @@ bool advance_row(std::span<std::size_t> position, const std::size_t* volume) {
   return false;
 }
 
-Result<CopyRequest> rectangular_request(const Rectangle& to, const Rectangle& from,
-                                        std::size_t element_size, int axes,
-                                        const std::size_t* volume, int to_device, int from_device) {
-  CopyRequest request = BATON_TRY(begin_request(to.array, from.array, to_device, from_device));
+Result<Request> rectangular_request(const Rectangle& to, const Rectangle& from,
+                                    std::size_t element_size, int axes, const std::size_t* volume,
+                                    int to_device, int from_device) {
+  Request request = BATON_TRY(begin_request(to.array, from.array, to_device, from_device));
   if (axes < 1 || element_size == 0 || !volume || !to.offsets || !from.offsets || !to.dimensions ||
       !from.dimensions)
     return fail(
@@ -92,38 +90,29 @@ Result<CopyRequest> rectangular_request(const Rectangle& to, const Rectangle& fr
   return request;
 }
 
-int run_now(const Routine& routine, const Result<CopyRequest>& request) {
+int run_now(const Routine& routine, const Result<Request>& request) {
   return status_or_warn(routine.name, request ? request->run(routine) : Failure(request.error()));
 }
 
 // By the time that deferred work fails, the program has been told of success.
-Result<> defer(const char* routine, std::function<Result<>()> work, int depend_count,
-               void* const* depend_objects) {
-  if (depend_count < 0 || (depend_count > 0 && !depend_objects))
-    return fail("its list of depend objects is not valid");
+int run_later(const Routine& routine, Result<Request> request, int depend_count,
+              void* const* depend_objects) {
+  if (request && (depend_count < 0 || (depend_count > 0 && !depend_objects)))
+    request = fail("its list of depend objects is not valid");
+  if (!request) return run_now(routine, request);
   libomp::run_as_task(
-      [routine, work = std::move(work)] {
-        if (const auto result = work(); !result)
-          report_fatal(fmt::format("{} failed: {}", routine, result.error().message));
+      [routine, checked = *std::move(request)] {
+        if (const auto result = checked.run(routine); !result)
+          report_fatal(fmt::format("{} failed: {}", routine.name, result.error().message));
       },
       {depend_objects, static_cast<std::size_t>(depend_count)});
-  return {};
+  return 0;
 }
 
-int run_later(const Routine& routine, Result<CopyRequest> request, int depend_count,
-              void* const* depend_objects) {
-  if (!request) return status_or_warn(routine.name, Failure(request.error()));
-  const auto work = [routine, checked = *std::move(request)] { return checked.run(routine); };
-  return status_or_warn(routine.name, defer(routine.name, work, depend_count, depend_objects));
-}
-
-Result<std::function<Result<>()>> fill_request(const Routine& routine, void* address, int value,
-                                               std::size_t size, int device_number) {
+Result<Request> fill_request(void* address, int value, std::size_t size, int device_number) {
   TargetDevice* device = BATON_TRY(device_for_routine(device_number));
   if (!address && size > 0) return fail("the pointer is null");
-  return [=] {
-    return observe::fill_and_wait(routine, device, address, static_cast<std::byte>(value), size);
-  };
+  return Request{.to = device, .fill = v2::Fill{address, size, static_cast<std::byte>(value)}};
 }
 
 // What the rectangular forms answer when both pointers are null.
@@ -175,15 +164,12 @@ BATON_EXPORT int omp_target_memcpy_rect_async(void* to, const void* from, std::s
 }
 
 BATON_EXPORT void* omp_target_memset(void* address, int value, std::size_t size, int device) {
-  const auto fill = fill_request(BATON_THIS_ROUTINE, address, value, size, device);
-  return status_or_warn(__func__, fill ? (*fill)() : Failure(fill.error())) == 0 ? address
-                                                                                 : nullptr;
+  const auto fill = fill_request(address, value, size, device);
+  return run_now(BATON_THIS_ROUTINE, fill) == 0 ? address : nullptr;
 }
 
 BATON_EXPORT void* omp_target_memset_async(void* address, int value, std::size_t size, int device,
                                            int depend_count, void* const* depend_objects) {
-  const auto fill = fill_request(BATON_THIS_ROUTINE, address, value, size, device);
-  const Result<> deferred =
-      fill ? defer(__func__, *fill, depend_count, depend_objects) : Failure(fill.error());
-  return status_or_warn(__func__, deferred) == 0 ? address : nullptr;
+  const auto fill = fill_request(address, value, size, device);
+  return run_later(BATON_THIS_ROUTINE, fill, depend_count, depend_objects) == 0 ? address : nullptr;
 }

@@ -1,5 +1,7 @@
 // Routines that count, name, describe and pause devices.
+#include "common/base/no_cancellation.h"
 #include "runtime/api/routine.h"
+#include "runtime/mapping/table_routines.h"
 #include "runtime/program/source_text.h"
 
 using namespace baton;
@@ -23,11 +25,11 @@ Result<> print_info(int device_number) {
 void dump_mappings(TargetDevice& device) {
   if (!device.wait_until_current()) return;
   std::string text = fmt::format("mappings on {}:", device.description());
-  MappingTable::Locked(device.table()).for_each([&](const Entry& entry) {
+  for_each_entry(device.table(), [&](const Entry& entry) {
     text += fmt::format("\n  {} -> {}, count {}, hold count {}",
-                        describe_range(entry.name, entry.host_begin(), entry.size()),
-                        static_cast<void*>(entry.device),
-                        entry.is_permanent() ? "infinite" : std::to_string(entry.count),
+                        describe_range(entry.name, entry.begin, entry.size()),
+                        static_cast<void*>(entry.storage.address),
+                        entry.is_permanent() ? "infinite" : std::to_string(entry.data_count),
                         entry.hold_count);
   });
   report(text);
@@ -37,14 +39,9 @@ void dump_mappings(TargetDevice& device) {
 // unmaps.
 void pause_device(TargetDevice& device, bool is_hard) {
   if (!device.wait_until_current()) return;
-  {
-    MappingTable::Locked table(device.table());
-    table.wait_for_all_announced();
-    if (is_hard)
-      table.for_each([&](Entry& entry) {
-        if (entry.origin != Entry::Origin::declare_target) table.revoke(entry);
-      });
-  }
+  const NoCancellation guard;
+  wait_for_memory(device.table());
+  if (is_hard) unmap_all(device.table());
   device.context().trim();
 }
 
@@ -87,6 +84,8 @@ BATON_EXPORT int __tgt_print_device_info(std::int64_t device) {
 }
 
 BATON_EXPORT void ompx_dump_mapping_tables() { DeviceList::for_each_open(dump_mappings); }
+
+BATON_EXPORT void __tgt_set_info_flag(std::uint32_t bits) { observe::set_info_bits(bits); }
 
 // libomp's omp_pause_resource calls this for devices.
 BATON_EXPORT int tgt_pause_resource(int kind, int device) {

@@ -1,5 +1,7 @@
 // Entry points that LLVM's runtime keeps for older compilers and hand-written callers, and those
 // that Baton refuses.
+#include <utility>
+
 #include "common/base/report.h"
 #include "runtime/api/constructs.h"
 

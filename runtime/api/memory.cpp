@@ -2,13 +2,12 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/base/no_cancellation.h"
 #include "runtime/api/routine.h"
-#include "runtime/observe/routines.h"
-#include "runtime/program/source_text.h"
+#include "runtime/mapping/table_routines.h"
 
 using namespace baton;
 using observe::Operation;
-using observe::Routine;
 
 namespace {
 
@@ -17,33 +16,39 @@ Result<void*> allocate(const Routine& routine, MemoryKind kind, std::size_t size
   TargetDevice* device = BATON_TRY(device_for_routine(device_number));
   if (size == 0) return nullptr;
   if (!device) return std::malloc(size);
-  observe::MemoryCall call(routine, {Operation::Kind::allocate, device, nullptr, nullptr, size});
+  const NoCancellation guard;
+  RoutineReport report(routine,
+                       {Operation::Kind::allocate, &device->observed(), nullptr, nullptr, size});
   BlockCache& memory = device->context().memory(kind);
   // Programs hand these blocks to vendor libraries, which expect the vendors' alignment.
   size = std::max(size, allocation_alignment);
   auto block = memory.allocate(size);
   if (!block && block.error().kind == ErrorKind::out_of_resources) {
-    MappingTable::Locked(device->table()).wait_for_all_announced();
+    wait_for_memory(device->table());
     device->context().trim();
     block = memory.allocate(size);
   }
   if (!block) return fail("{}: {}", device->description(), block.error().message);
-  call.set_storage(block->address);
+  report.allocated(block->address);
   return block->address;
 }
 
 // Programs mix up the kinds of memory, and libomp frees on whichever device is the default by then.
 Result<> release(const Routine& routine, void* address, int device_number) {
   if (!address) return {};
-  const observe::MemoryCall call(
-      routine, {Operation::Kind::release, DeviceList::if_open(device_number), nullptr, address});
+  const NoCancellation guard;
+  TargetDevice* named = DeviceList::if_open(device_number);
+  std::optional<RoutineReport> report;
+  if (named)
+    report.emplace(routine,
+                   Operation{Operation::Kind::release, &named->observed(), nullptr, address});
   bool is_released = false;
   const auto try_device = [&](TargetDevice& device) {
     for (const auto kind : {MemoryKind::device, MemoryKind::pinned, MemoryKind::shared})
       is_released = is_released || !device.check_usable() ||
                     device.context().memory(kind).release_at(address);
   };
-  if (TargetDevice* named = DeviceList::if_open(device_number)) {
+  if (named) {
     try_device(*named);
   } else if (!BATON_TRY(device_list().find(device_number))) {
     std::free(address);
@@ -58,10 +63,7 @@ Result<> release(const Routine& routine, void* address, int device_number) {
 Result<void*> mapped_pointer(const void* host, int device_number, bool is_presence_test) {
   TargetDevice* device = BATON_TRY(device_for_routine(device_number));
   if (!device || !host) return const_cast<void*>(host);
-  const auto address = reinterpret_cast<std::uintptr_t>(host);
-  MappingTable::Locked table(device->table());
-  if (const Entry* entry = table.find(address, 0); entry && !entry->is_closing)
-    return reinterpret_cast<void*>(entry->translate(address));
+  if (void* address = find_mapped(device->table(), host)) return address;
   return device->is_unified() && !is_presence_test ? const_cast<void*>(host) : nullptr;
 }
 
@@ -73,37 +75,16 @@ Result<TargetDevice*> offload_device(int device_number) {
 
 Result<> associate(const Routine& routine, const void* host, std::byte* storage, std::size_t size,
                    int device_number) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(host);
-  if (size == 0 || begin + size < begin) return fail("the size {} is impossible", size);
   TargetDevice* device = BATON_TRY(offload_device(device_number));
-  const observe::MemoryCall call(routine,
-                                 {Operation::Kind::associate, device, host, storage, size});
-  MappingTable::Locked table(device->table());
-  if (const Entry* other = table.find(begin, size)) {
-    if (other->host_begin() == begin && other->size() == size && other->device == storage)
-      return {};
-    return fail("{} overlaps {}, which is already mapped", describe_range(nullptr, begin, size),
-                describe_range(other->name, other->host_begin(), other->size()));
-  }
-  table.update_openness(table.insert({.begin = begin,
-                                      .end = begin + size,
-                                      .base = begin,
-                                      .storage = {storage},
-                                      .origin = Entry::Origin::associated}));
-  return {};
+  const RoutineReport report(
+      routine, {Operation::Kind::associate, &device->observed(), host, storage, size});
+  return associate(device->table(), host, size, storage);
 }
 
 Result<> disassociate(const Routine& routine, const void* host, int device_number) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(host);
   TargetDevice* device = BATON_TRY(offload_device(device_number));
-  const observe::MemoryCall call(routine, {Operation::Kind::disassociate, device, host});
-  MappingTable::Locked table(device->table());
-  Entry* entry = table.find(begin, 0);
-  if (!entry || entry->host_begin() != begin || entry->origin != Entry::Origin::associated)
-    return fail("{} has not been associated on device {}", host, device_number);
-  if (entry->hold_count > 0) return fail("{} is held by a construct with ompx_hold", host);
-  table.revoke(*entry);
-  return {};
+  const RoutineReport report(routine, {Operation::Kind::disassociate, &device->observed(), host});
+  return disassociate(device->table(), host);
 }
 
 Result<bool> is_accessible(const void* host, std::size_t size, int device_number) {

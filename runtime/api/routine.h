@@ -2,7 +2,11 @@
 #pragma once
 
 #include "common/base/report.h"
+#include "runtime/construct/routine_report.h"
 #include "runtime/devices/device_list.h"
+
+// In the exported function itself.
+#define BATON_THIS_ROUTINE (::baton::Routine{__func__, __builtin_return_address(0)})
 
 namespace baton {
 

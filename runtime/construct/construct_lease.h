@@ -2,7 +2,7 @@
 // threads share nothing on their way to a device.
 #pragma once
 
-#include "runtime/devices/target_device.h"
+#include "runtime/construct/construct.h"
 
 namespace baton {
 
@@ -15,16 +15,16 @@ class ConstructLease {
   ~ConstructLease() {
     if (!construct_) return;
     if (Construct* displaced = std::exchange(kept_, construct_)) [[unlikely]]
-      displaced->device().return_construct(*displaced);
+      return_to_pool(*displaced);
   }
 
   ConstructLease(const ConstructLease&) = delete;
 
-  Construct& operator*() const { return *construct_; }
   Construct* operator->() const { return construct_; }
 
-  // The caller must give it back to its device in the end.
+  // The caller must return it to the pool in the end.
   Construct& release() { return *std::exchange(construct_, nullptr); }
+  static void return_to_pool(Construct& construct);
 
  private:
   static Construct& take_from_pool(TargetDevice& device);

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/base/no_cancellation.h"
 #include "common/base/once.h"
 #include "common/base/report.h"
-#include "runtime/observe/hooks.h"
+#include "runtime/observe/observers.h"
 
 namespace baton {
 
@@ -27,6 +28,7 @@ void DeviceList::select_if_needed() {
   if (!selection_.devices.empty() || selected_at_ == Registry::epoch() ||
       settings().offload == OffloadPolicy::disabled)
     return;
+  const NoCancellation guard;
   const Registry::Snapshot program = registry().snapshot();
   auto selected = selector_.select(settings().plugins, program);
   if (!selected) report_fatal(selected.error().message);
@@ -75,11 +77,12 @@ Result<const ChosenDevice*> DeviceList::find_locked(std::int64_t number) {
 
 Result<TargetDevice*> DeviceList::open(std::int64_t number) {
   if (TargetDevice* device = if_open(number)) return device;
+  const NoCancellation guard;
   observe::start();
   const std::lock_guard lock(mutex_);
   const ChosenDevice* chosen = BATON_TRY(find_locked(number));
   if (!chosen || if_open(number)) return if_open(number);
-  if (was_forked_after_selection_ && chosen->info->vendor != Vendor::cpu)
+  if (was_forked_after_selection_ && !chosen->backend->properties(chosen->index).runs_host_code)
     return driver_lost_in_fork();
 
   const auto start = observe::now();
@@ -89,7 +92,7 @@ Result<TargetDevice*> DeviceList::open(std::int64_t number) {
                 chosen->backend->name(), chosen->info->architecture, context.error().message);
   auto* device = new TargetDevice(*chosen->backend, chosen->index, *std::move(context), number,
                                   selection_.devices.size());
-  observe::device_opened(*device, start);
+  observe::Observers::tell_once(&observe::Observer::device_opened, device->observed(), start);
   open_devices_[number].store(device, std::memory_order_release);
   // Registered after the driver's own handler, so that it runs while the driver is still up.
   if (!std::exchange(has_exit_handler_, true)) std::atexit(run_device_destructors);

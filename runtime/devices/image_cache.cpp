@@ -4,7 +4,8 @@
 #include <ranges>
 
 #include "common/base/report.h"
-#include "runtime/observe/hooks.h"
+#include "runtime/mapping/table_routines.h"
+#include "runtime/observe/observers.h"
 
 namespace baton {
 
@@ -68,12 +69,13 @@ Result<> ImageCache::load(Resident& resident, const OffloadImage& image) {
   const auto start = observe::now();
   auto loaded = LoadedImage::load_and_wait(
       home_.context, image,
-      {home_.device_number, home_.device_count, library.indirect_functions, library.name()});
+      {home_.device.number, home_.device.host_number, library.indirect_functions, library.name()});
   if (!loaded)
     return fail(loaded.error().kind, "loading the {} image of {} failed: {}", image.kind(),
                 library.name(), loaded.error().message);
   resident.image = *std::move(loaded);
-  observe::image_loaded(home_.device_number, library, image, start);
+  observe::Observers::tell_once(&observe::Observer::image_loaded, home_.device, library, image.code,
+                                start);
   auto constructed = construct(resident);
   if (!constructed) unload(resident);
   return constructed;
@@ -108,16 +110,7 @@ Result<> ImageCache::map_symbols(Resident& resident) {
 // Two libraries that define one inline variable share the host's; the first has the mapping.
 void ImageCache::map_permanently(Resident& resident, const void* host, std::size_t size,
                                  std::byte* device) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(host);
-  MappingTable::Locked table(home_.table);
-  if (table.find(begin, size)) return;
-  Entry& entry = table.insert({.begin = begin,
-                               .end = begin + size,
-                               .base = begin,
-                               .storage = {device},
-                               .origin = Entry::Origin::declare_target});
-  table.update_openness(entry);
-  resident.mapped_symbols.push_back(&entry);
+  if (map_symbol(home_.device.table, host, size, device)) resident.mapped_symbols.push_back(host);
 }
 
 void ImageCache::wait_for_destructors() {
@@ -134,14 +127,16 @@ void ImageCache::run_destructors(Resident& resident) {
   };
   if (const auto result = run(); !result && result.error().kind != ErrorKind::driver_gone)
     report(fmt::format("warning: the device destructors of {} failed on device {}: {}",
-                       resident.library->name(), home_.device_number, result.error().message));
+                       resident.library->name(), home_.device.number, result.error().message));
 }
 
 void ImageCache::unload(Resident& resident) {
   run_destructors(resident);
-  if (resident.image) observe::image_unloading(home_.device_number, *resident.library);
-  for (Entry* entry : std::exchange(resident.mapped_symbols, {}))
-    MappingTable::Locked(home_.table).revoke(*entry);
+  if (resident.image)
+    observe::Observers::tell_once(&observe::Observer::image_unloading, home_.device,
+                                  *resident.library);
+  for (const void* host : std::exchange(resident.mapped_symbols, {}))
+    unmap_symbol(home_.device.table, host);
   resident.image.reset();
 }
 

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "common/backend/backend.h"
+#include "runtime/observe/observer.h"
 #include "runtime/program/registry.h"
-#include "runtime/table/mapping_table.h"
 
 namespace baton {
 
@@ -23,9 +23,7 @@ class ImageCache {
     Backend& backend;
     std::size_t index;  // Among the backend's devices.
     DeviceContext& context;
-    MappingTable& table;
-    std::uint32_t device_number;
-    std::uint32_t device_count;
+    const observe::ObservedDevice& device;
   };
 
   explicit ImageCache(const Home& home) : home_(home) {}
@@ -48,7 +46,7 @@ class ImageCache {
   struct Resident {
     std::shared_ptr<const Library> library;
     std::unique_ptr<LoadedImage> image;
-    std::vector<Entry*> mapped_symbols;
+    std::vector<const void*> mapped_symbols;
     bool is_constructed = false;
   };
 

@@ -1,19 +1,22 @@
 #include "runtime/devices/target_device.h"
 
+#include "common/base/no_cancellation.h"
 #include "common/base/report.h"
 #include "runtime/program/source_text.h"
+#include "runtime/table/transaction.h"
 
 namespace baton {
 
 TargetDevice::TargetDevice(Backend& backend, std::size_t index,
                            std::unique_ptr<DeviceContext> context, std::uint32_t number,
                            std::uint32_t device_count)
-    : is_cpu_(context->info().vendor == Vendor::cpu),
+    : is_cpu_(context->properties().runs_host_code),
       number_(number),
       backend_(backend),
       context_(std::move(context)),
       table_(context_->memory(MemoryKind::device)),
-      images_({backend, index, *context_, table_, number, device_count}) {}
+      observed_{number, device_count, *context_, table_},
+      images_({backend, index, *context_, observed_}) {}
 
 std::string TargetDevice::description() const {
   return fmt::format("device {} ({}: {})", number_, backend_.name(), context_->info().architecture);
@@ -37,10 +40,12 @@ Result<> TargetDevice::check_usable() const {
   return {};
 }
 
-Result<> TargetDevice::catch_up() {
+[[gnu::noinline]] Result<> TargetDevice::catch_up() {
+  const NoCancellation guard;
   BATON_TRY(check_usable());
   if (has_orphans_) {
-    MappingTable::Locked table(table_);
+    Claim claim(table_);
+    Transaction table(claim);
     if (has_orphans_.exchange(false)) table.abandon_constructs();
   }
 
@@ -57,35 +62,13 @@ Result<> TargetDevice::catch_up() {
   return {};
 }
 
-Construct& TargetDevice::take_construct() {
-  const std::lock_guard lock(constructs_mutex_);
-  if (idle_constructs_.empty())
-    return *all_constructs_.emplace_back(
-        std::make_unique<Construct>(*this, all_constructs_.size()));
-  Construct* construct = idle_constructs_.back();
-  idle_constructs_.pop_back();
-  return *construct;
-}
-
-void TargetDevice::return_construct(Construct& construct) {
-  const std::lock_guard lock(constructs_mutex_);
-  idle_constructs_.push_back(&construct);
-}
-
-bool TargetDevice::try_enter_background() {
-  if (background_constructs_.fetch_add(1, std::memory_order_relaxed) < max_batches_in_background)
-    return true;
-  leave_background();
-  return false;
-}
-
 std::array<std::mutex*, 6> TargetDevice::mutexes_in_locking_order() {
   return {&images_.mutex(),
-          &table_.mutex(),
+          &table_.monitor().mutex(),
           &context_->memory(MemoryKind::device).mutex(),
           &context_->memory(MemoryKind::pinned).mutex(),
           &context_->memory(MemoryKind::shared).mutex(),
-          &constructs_mutex_};
+          &constructs_.mutex()};
 }
 
 void TargetDevice::before_fork() {
@@ -98,7 +81,7 @@ void TargetDevice::after_fork(bool is_child) {
     was_forked_ = true;
     has_orphans_ = true;
     epoch_ = Registry::no_epoch;
-    table_.forget_waiters();
+    table_.monitor().forget_waiters();
   }
   if (!is_cpu_) return;
   for (std::mutex* mutex : mutexes_in_locking_order()) mutex->unlock();

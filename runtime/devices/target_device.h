@@ -2,7 +2,8 @@
 #pragma once
 
 #include "common/backend/device_rules.h"
-#include "runtime/construct/construct.h"
+#include "runtime/devices/image_cache.h"
+#include "runtime/devices/runner_pool.h"
 
 namespace baton {
 
@@ -16,6 +17,8 @@ class TargetDevice {
   DeviceContext& context() const { return *context_; }
   MappingTable& table() { return table_; }
   ImageCache& images() { return images_; }
+  RunnerPool& constructs() { return constructs_; }
+  const observe::ObservedDevice& observed() const { return observed_; }
   bool is_cpu() const { return is_cpu_; }
 
   // "device 0 (amdgpu: gfx90a:sramecc+:xnack-)".
@@ -35,14 +38,6 @@ class TargetDevice {
   // Whether kernels use host memory in place of copies. Known once current.
   bool is_unified() const { return is_unified_.load(std::memory_order_relaxed); }
 
-  // Constructs that no thread is keeping; see construct_lease.h.
-  Construct& take_construct();
-  void return_construct(Construct& construct);
-
-  // Counts parked constructs. False if there are too many already.
-  bool try_enter_background();
-  void leave_background() { background_constructs_.fetch_sub(1, std::memory_order_relaxed); }
-
   // Fails in a forked child that cannot use the device's driver.
   Result<> check_usable() const;
 
@@ -61,12 +56,9 @@ class TargetDevice {
   const Backend& backend_;
   const std::unique_ptr<DeviceContext> context_;
   MappingTable table_;
+  const observe::ObservedDevice observed_;
   ImageCache images_;
-
-  std::mutex constructs_mutex_;
-  std::vector<Construct*> idle_constructs_;
-  std::vector<std::unique_ptr<Construct>> all_constructs_;
-  std::atomic<std::size_t> background_constructs_ = 0;
+  RunnerPool constructs_;
 
   bool was_forked_ = false;
   std::atomic<bool> has_orphans_ = false;

@@ -1,89 +1,93 @@
 #include "runtime/mapping/attacher.h"
 
-#include <algorithm>
 #include <cstring>
 
+#include "common/base/reuse.h"
+
 namespace baton {
-namespace {
 
-using Kind = PointerLink::Kind;
-
-Entry* find_pointee(MappingTable::Locked& table, const PointerLink& link) {
-  Entry* entry = table.find_for_pointer(link.pointee);
-  return entry && !entry->is_closing ? entry : nullptr;
+Attacher::Link Attacher::find_ends(EntryIndex& index, const PointerLink& clause) {
+  Entry* holder = clause.private_owner == no_index ? index.find(clause.slot, 0) : nullptr;
+  return {&clause, holder && holder->contains(clause.slot, sizeof(void*)) ? holder : nullptr,
+          index.find_for_pointer(clause.pointee)};
 }
 
-bool should_attach(const PointerLink& link, const Entry& holder, const Entry* pointee,
-                   bool is_unified) {
-  switch (link.kind) {
-    case Kind::with_object:
+// A copy-back that was listed before the pointer was attached would take its value to the host.
+void Attacher::require_entries(Transaction& table, const Clauses& clauses) {
+  for (const PointerLink& clause : clauses.links) {
+    const Link link = find_ends(table.index(), clause);
+    if (link.holder) table.require(*link.holder, Need::host_bytes);
+    if (link.pointee) table.require(*link.pointee, Need::device_bytes);
+  }
+}
+
+void Attacher::hold_entries(Transaction& table, const Clauses& clauses) {
+  for (const PointerLink& clause : clauses.links) {
+    const Link& link = links_.emplace_back(find_ends(table.index(), clause));
+    for (Entry* entry : {link.holder, link.pointee})
+      if (entry) table.hold(*entry, Hold::keep_alive);
+  }
+}
+
+bool Attacher::should_attach(const Transaction& table, const Link& link, bool is_unified) {
+  // Another thread may have unmapped a holder that this construct does not refer to.
+  if (!link.holder || link.holder->state >= Entry::State::closing) return false;
+  switch (link.clause->kind) {
+    case PointerLink::Kind::with_object:
       return true;
-    case Kind::captured:
-      return pointee != nullptr;
-    case Kind::attach_always:
-      return pointee || is_unified;
-    case Kind::attach:
+    case PointerLink::Kind::captured:
+      return link.pointee != nullptr;
+    case PointerLink::Kind::attach_always:
+      return link.pointee || is_unified;
+    case PointerLink::Kind::attach:
       // Under unified memory the pointee has no entry, whose age could tell.
-      return pointee ? holder.fresh_block != 0 || pointee->fresh_block != 0 : is_unified;
+      if (!link.pointee) return is_unified;
+      return table.is_created_here(*link.holder) || table.is_created_here(*link.pointee);
   }
   return false;
 }
 
-}  // namespace
-
-bool Attacher::attach_mapped(Locked& table, const MapItems& clauses, bool is_unified,
-                             Holdings& holdings, CopyList& uploads) {
-  writes_.clear();
-  for (const PointerLink& link : clauses.links) {
-    if (link.private_owner != no_index) continue;
-    Entry* holder = table.find(link.slot, sizeof(void*));
-    if (!holder || !holder->contains(link.slot, sizeof(void*))) continue;
-    const Entry* pointee = find_pointee(table, link);
-    if (!should_attach(link, *holder, pointee, is_unified)) continue;
-
-    const std::uintptr_t value = pointee ? pointee->translate(link.host_value) : link.host_value;
-    const bool is_descriptor = link.slot_size > sizeof(void*);
-    const bool has_changed = table.attach(*holder, {link.slot, value});
-    if (!has_changed && !is_descriptor && link.kind != Kind::attach_always) continue;
-    holdings.hold(table, *holder, Hold::pin);
-    holdings.mark_pending(table, *holder);
-    writes_.push_back({holder, link.slot});
-    if (is_descriptor) uploads.add(*holder, link.slot, link.slot_size);
+void Attacher::attach_mapped(Transaction& table, bool is_unified, CopyList& uploads) {
+  for (Link& link : links_) {
+    const PointerLink& clause = *link.clause;
+    link.device_value =
+        link.pointee ? link.pointee->translate(clause.host_value) : clause.host_value;
+    if (!should_attach(table, link, is_unified)) continue;
+    const bool is_descriptor = clause.slot_size > sizeof(void*);
+    link.is_uploaded = table.attach(*link.holder, clause.slot, link.device_value) ||
+                       is_descriptor || clause.kind == PointerLink::Kind::attach_always;
+    if (is_descriptor) uploads.add(table, *link.holder, clause.slot, clause.slot_size);
   }
-
-  // Values are read only now, since two links may name one slot.
-  for (auto& [entry, slot, value] : writes_) {
-    value = std::ranges::lower_bound(*entry->attachments, slot, {}, &Entry::Attachment::slot)
-                ->device_value;
-    uploads.add_value(reinterpret_cast<std::byte*>(entry->translate(slot)), &value, sizeof value,
-                      CopyList::allocation_of(*entry), entry->fresh_block);
+  for (Link& link : links_) {
+    if (!link.is_uploaded) continue;
+    // Of two links that name one slot, the later has won.
+    const std::uintptr_t slot = link.clause->slot;
+    link.device_value = table.index().attachments().around(slot).at_or_below->value.device_value;
+    uploads.add_value(table, *link.holder, slot, std::as_bytes(std::span(&link.device_value, 1)));
   }
-  return !writes_.empty();
 }
 
-void Attacher::prepare_privates(Locked& table, const MapItems& clauses) {
-  private_sources_.clear();
-  for (const PrivateItem& item : clauses.privates)
-    private_sources_.push_back(reinterpret_cast<std::byte*>(item.begin));
-
-  std::size_t room = 0;
-  for (const PointerLink& link : clauses.links)
-    if (link.private_owner != no_index) room += clauses.privates[link.private_owner].size;
-  patched_.clear();
-  patched_.reserve(room);
-
-  for (const PointerLink& link : clauses.links) {
-    if (link.private_owner == no_index) continue;
-    const PrivateItem& owner = clauses.privates[link.private_owner];
-    const Entry* pointee = find_pointee(table, link);
-    const std::size_t offset = link.slot - owner.begin;
-    if (!pointee || offset >= owner.size || owner.size - offset < sizeof(void*)) continue;
-    std::byte*& source = private_sources_[link.private_owner];
-    if (source == reinterpret_cast<std::byte*>(owner.begin))
-      source = &*patched_.insert(patched_.end(), source, source + owner.size);
-    const std::uintptr_t value = pointee->translate(link.host_value);
-    std::memcpy(source + offset, &value, sizeof value);
+std::span<const std::byte> Attacher::private_bytes(const Clauses& clauses, std::size_t index) {
+  const PrivateItem& item = clauses.privates[index];
+  std::span bytes(reinterpret_cast<const std::byte*>(item.begin), item.size);
+  for (const Link& link : links_) {
+    const std::size_t offset = link.clause->slot - item.begin;
+    if (std::cmp_not_equal(link.clause->private_owner, index) || !link.pointee ||
+        offset >= item.size || item.size - offset < sizeof(void*))
+      continue;
+    if (translated_privates_.size() <= index) translated_privates_.resize(index + 1);
+    std::vector<std::byte>& copy = translated_privates_[index];
+    if (copy.empty()) copy.assign(bytes.begin(), bytes.end());
+    std::memcpy(&copy[offset], &link.device_value, sizeof(void*));
+    bytes = copy;
   }
+  return bytes;
+}
+
+void Attacher::clear() {
+  if (links_.empty()) return;
+  clear_for_reuse(links_);
+  for (std::vector<std::byte>& copy : translated_privates_) clear_for_reuse(copy);
 }
 
 }  // namespace baton

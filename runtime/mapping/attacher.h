@@ -1,37 +1,43 @@
 // Points the device's copies of pointers at the device's copies of what they point to.
 #pragma once
 
-#include "runtime/clauses/map_items.h"
+#include "runtime/clauses/clauses.h"
 #include "runtime/mapping/copy_list.h"
-#include "runtime/table/holdings.h"
 
 namespace baton {
 
-// The values that it queues for upload live here, until its next use.
+// Call the methods in their order. The bytes that it lists for upload live here until `clear`.
 class Attacher {
  public:
-  using Locked = MappingTable::Locked;
+  // Part of the construct's look-up.
+  static void require_entries(Transaction& table, const Clauses& clauses);
 
-  // Handles the links whose slots are mapped. Call once the construct's entries exist, and before
-  // its own uploads are listed, so that those go around the slots.
-  // False if there was nothing to write.
-  bool attach_mapped(Locked& table, const MapItems& clauses, bool is_unified, Holdings& holdings,
-                     CopyList& uploads);
+  // Once the construct has created its entries.
+  void hold_entries(Transaction& table, const Clauses& clauses);
 
-  // The initial bytes of each private item: the host's, or a copy with its pointers translated.
-  void prepare_privates(Locked& table, const MapItems& clauses);
-  const void* private_bytes(std::size_t index) const { return private_sources_[index]; }
+  // Once they have storage, and before the construct's own copies are listed, so that those go
+  // around the pointers.
+  void attach_mapped(Transaction& table, bool is_unified, CopyList& uploads);
+
+  // A private item's first bytes: the host's, or a copy with its pointers translated.
+  std::span<const std::byte> private_bytes(const Clauses& clauses, std::size_t index);
+
+  void clear();
 
  private:
-  struct Write {
-    Entry* entry;
-    std::uintptr_t slot;
-    std::uintptr_t value;
+  struct Link {
+    const PointerLink* clause;
+    Entry* holder;   // Null if the pointer itself is not mapped.
+    Entry* pointee;  // Null if what it points to is not.
+    std::uintptr_t device_value = 0;
+    bool is_uploaded = false;
   };
 
-  std::vector<Write> writes_;
-  std::vector<std::byte> patched_;
-  std::vector<std::byte*> private_sources_;
+  static Link find_ends(EntryIndex& index, const PointerLink& clause);
+  static bool should_attach(const Transaction& table, const Link& link, bool is_unified);
+
+  std::vector<Link> links_;
+  std::vector<std::vector<std::byte>> translated_privates_;  // By the private item's index.
 };
 
 }  // namespace baton

@@ -2,48 +2,49 @@
 
 #include <algorithm>
 
+#include "common/base/reuse.h"
 #include "common/base/thresholds.h"
 
 namespace baton {
 
-void CopyList::push(const Entry& entry, std::uintptr_t begin, std::uintptr_t end,
-                    std::uint32_t fresh_block) {
-  begin = std::max(begin, entry.host_begin());
-  end = std::min(end, entry.host_end());
-  if (begin < end)
-    ranges_.push_back({reinterpret_cast<std::byte*>(entry.translate(begin)),
-                       reinterpret_cast<std::byte*>(begin), end - begin, allocation_of(entry),
-                       fresh_block});
-}
-
-void CopyList::add_plain(const Entry& entry, std::uintptr_t begin, std::size_t size) {
-  push(entry, begin, begin + size, 0);
-}
-
-void CopyList::add(const Entry& entry, std::uintptr_t begin, std::size_t size) {
-  const std::uintptr_t end = begin + size;
-  if (entry.has_attachments()) {
-    const auto& attachments = *entry.attachments;
-    const auto slot_end = [](const Entry::Attachment& each) { return each.slot + sizeof(void*); };
-    for (auto next = std::ranges::upper_bound(attachments, begin, {}, slot_end);
-         next != attachments.end() && next->slot < end; ++next) {
-      push(entry, begin, next->slot, entry.fresh_block);
-      begin = slot_end(*next);
-    }
+void CopyList::add(Transaction& table, const Entry& entry, std::uintptr_t begin, std::size_t size) {
+  const std::uintptr_t end = std::min(begin + size, entry.end);
+  const auto add_up_to = [&](std::uintptr_t limit) {
+    if (begin < limit)
+      add_value(table, entry, begin, {reinterpret_cast<const std::byte*>(begin), limit - begin});
+  };
+  begin = std::max(begin, entry.begin);
+  while (entry.has_attachments && begin < end) {
+    const auto* pointer = table.index().attachments().around(begin - sizeof(void*)).above;
+    if (!pointer || pointer->address >= end) break;
+    add_up_to(pointer->address);
+    begin = pointer->address + sizeof(void*);
   }
-  push(entry, begin, end, entry.fresh_block);
+  add_up_to(end);
 }
 
-void CopyList::add_value(std::byte* device, const void* value, std::size_t size,
-                         const void* allocation, std::uint32_t fresh_block) {
-  if (size > 0) ranges_.push_back({device, byte_address(value), size, allocation, fresh_block});
+void CopyList::add_value(const Transaction& table, const Entry& entry, std::uintptr_t place,
+                         std::span<const std::byte> value) {
+  ranges_.push_back({reinterpret_cast<std::byte*>(entry.translate(place)),
+                     byte_address(value.data()), value.size(),
+                     entry.storage.chunk ? static_cast<const void*>(entry.storage.chunk) : &entry,
+                     table.is_created_here(entry) ? entry.block_number : 0});
 }
 
-void CopyList::merge_into(std::vector<Transfer>& transfers) {
+void CopyList::add_private(BlockCache::Block storage, std::uint32_t block_number,
+                           std::span<const std::byte> value) {
+  if (value.empty()) return;
+  ranges_.push_back(
+      {storage.address, byte_address(value.data()), value.size(), storage.chunk, block_number});
+}
+
+void CopyList::move_to(std::vector<Transfer>& transfers) {
+  if (ranges_.empty()) return;
   if (!std::ranges::is_sorted(ranges_, {}, &Range::device))
     std::ranges::sort(ranges_, {}, &Range::device);
   const Range* previous = nullptr;
   for (const Range& range : ranges_) {
+    if (direction_ == Direction::download && constants_.contains(range.host)) continue;
     std::byte* const covered = previous ? transfers.back().device + transfers.back().size : nullptr;
     if (range.device >= covered) {
       const bool joins = previous && can_join(*previous, range, range.device - covered);
@@ -54,14 +55,14 @@ void CopyList::merge_into(std::vector<Transfer>& transfers) {
     }
     previous = &range;
   }
-  ranges_.clear();
+  clear_for_reuse(ranges_);
 }
 
 // A gap holds live data, which an upload must not touch, unless its block has only just been
 // allocated. A download may read one inside an entry: those bytes go no further than staging.
 bool CopyList::can_join(const Range& previous, const Range& next, std::size_t gap) const {
   if (previous.allocation != next.allocation || gap > max_copy_gap_bytes) return false;
-  if (gap == 0 || (next.fresh_block != 0 && next.fresh_block == previous.fresh_block)) return true;
+  if (gap == 0 || (next.new_block != 0 && next.new_block == previous.new_block)) return true;
   return direction_ == Direction::download &&
          next.device - previous.device == next.host - previous.host;
 }

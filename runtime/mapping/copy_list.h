@@ -3,7 +3,8 @@
 #pragma once
 
 #include "common/transfer/transfer_plan.h"
-#include "runtime/table/entry.h"
+#include "runtime/program/read_only_memory.h"
+#include "runtime/table/transaction.h"
 
 namespace baton {
 
@@ -11,42 +12,41 @@ class CopyList {
  public:
   explicit CopyList(Direction direction) : direction_(direction) {}
 
-  // The part of a host range that lies in the entry. Without the table's lock, the entry must have
-  // had no attachments when it was taken hold of.
-  void add_plain(const Entry& entry, std::uintptr_t begin, std::size_t size);
+  // The part of a host range that lies in the entry, around the entry's attached pointers.
+  void add(Transaction& table, const Entry& entry, std::uintptr_t begin, std::size_t size);
 
-  // The same, around the entry's attached pointers. Needs the table's lock.
-  void add(const Entry& entry, std::uintptr_t begin, std::size_t size);
+  // A value for a place in an entry: an attached pointer's.
+  void add_value(const Transaction& table, const Entry& entry, std::uintptr_t place,
+                 std::span<const std::byte> value);
 
-  // Bytes from elsewhere: a private variable, or an attached pointer's value.
-  void add_value(std::byte* device, const void* value, std::size_t size, const void* allocation,
-                 std::uint32_t fresh_block);
+  // The first bytes of private storage, which lies in one of this construct's new blocks.
+  void add_private(BlockCache::Block storage, std::uint32_t block_number,
+                   std::span<const std::byte> value);
 
-  // Leaves this list empty.
-  void move_to(std::vector<Transfer>& transfers) {
-    if (!ranges_.empty()) merge_into(transfers);
-  }
+  bool empty() const { return ranges_.empty(); }
 
-  static const void* allocation_of(const Entry& entry) {
-    return entry.chunk ? static_cast<const void*>(entry.chunk) : &entry;
-  }
+  // Leaves this list empty. Constants are not copied back: they cannot have changed.
+  void move_to(std::vector<Transfer>& transfers);
 
  private:
   struct Range {
     std::byte* device;
     std::byte* host;
     std::size_t size;
-    const void* allocation;     // Equal only for ranges in one allocation of the driver's.
-    std::uint32_t fresh_block;  // Equal and not 0 only in a block that this construct allocated.
+    const void* allocation;   // Equal only for ranges in one allocation of the driver's.
+    std::uint32_t new_block;  // Equal and not 0 only in a block that this construct allocated.
   };
 
-  void push(const Entry& entry, std::uintptr_t begin, std::uintptr_t end,
-            std::uint32_t fresh_block);
-  void merge_into(std::vector<Transfer>& transfers);
   bool can_join(const Range& previous, const Range& next, std::size_t gap) const;
 
   const Direction direction_;
   std::vector<Range> ranges_;
+  ReadOnlyMemory constants_;
+};
+
+struct CopyLists {
+  CopyList uploads{Direction::upload};
+  CopyList downloads{Direction::download};
 };
 
 }  // namespace baton

@@ -3,82 +3,85 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/base/reuse.h"
+#include "common/base/thresholds.h"
+
 namespace baton {
 namespace {
 
-// No type is aligned beyond its size, and GPUs gain nothing beyond allocation_alignment.
-std::size_t alignment_for(std::size_t size) {
-  return std::bit_ceil(std::clamp<std::size_t>(size, 16, allocation_alignment));
+constexpr std::size_t max_alignment = 4 * KiB;
+
+std::size_t alignment_of(std::uintptr_t address) {
+  return std::size_t{1} << std::countr_zero(address | max_alignment);
+}
+
+// The compiler does not say how an object is aligned, so its address has to. Where that alignment
+// is an accident, honouring it wastes room. A section that is kept for long is therefore aligned no
+// further than its size: the elements of an array never are.
+std::size_t alignment_for(const NewStorage::Original& original, bool is_for_region) {
+  const std::size_t by_size =
+      std::bit_ceil(std::clamp<std::size_t>(original.size, 16, max_alignment));
+  const bool trusts_address = is_for_region || original.base == original.begin;
+  return std::max({std::min(by_size, allocation_alignment),
+                   std::min(by_size, alignment_of(original.base)),
+                   trusts_address && original.begin != 0 ? alignment_of(original.begin) : 1});
 }
 
 }  // namespace
 
-Result<> NewStorage::allocate(BlockCache& memory, std::size_t shared_block_bytes) {
+Result<> NewStorage::allocate(BlockCache& memory, bool is_for_region) {
+  blocks_.clear();
   std::uint32_t shared_block = 0;
   unsigned uses = 0;
   for (const Piece& piece : pieces_) uses |= 1U << static_cast<unsigned>(piece.use);
   for (; uses != 0; uses &= uses - 1)
     for (Piece& piece : pieces_)
       if (static_cast<int>(piece.use) == std::countr_zero(uses))
-        place(piece, shared_block_bytes, shared_block);
+        place(piece, is_for_region, shared_block);
 
   for (PlannedBlock& block : blocks_) {
-    auto allocated = memory.allocate(block.size, block.users);
+    auto allocated = memory.allocate(block.size, block.users, block.alignment);
     if (!allocated) [[unlikely]] {
-      release_first(&block - blocks_.data(), memory);
-      clear();
+      for (const Piece& piece : pieces_)
+        if (const auto& taken = blocks_[piece.block_number - 1].storage; taken.chunk)
+          memory.release(taken);
       return Failure(std::move(allocated.error()));
     }
     block.storage = *allocated;
   }
   for (Piece& piece : pieces_) {
-    const BlockCache::Block& storage = blocks_[piece.block - 1].storage;
+    const BlockCache::Block& storage = blocks_[piece.block_number - 1].storage;
     piece.storage = {storage.address + piece.offset, storage.chunk};
   }
   return {};
 }
 
-std::size_t NewStorage::bytes() const {
-  std::size_t total = 0;
-  for (const PlannedBlock& block : blocks_) total += block.size;
-  return total;
-}
-
-bool NewStorage::try_allocate_again(BlockCache& memory) const {
-  for (const PlannedBlock& block : blocks_) {
-    const auto allocated = memory.allocate(block.size, block.users);
-    if (allocated && *allocated == block.storage) continue;
-    if (allocated) memory.release(*allocated, block.users);
-    release_first(&block - blocks_.data(), memory);
-    return false;
-  }
-  return true;
-}
-
-// In reverse, so that the cache hands the same blocks to the same requests next time.
-void NewStorage::release_first(std::size_t count, BlockCache& memory) const {
-  while (count-- > 0) memory.release(blocks_[count].storage, blocks_[count].users);
-}
-
-void NewStorage::place(Piece& piece, std::size_t shared_block_bytes, std::uint32_t& shared_block) {
-  const std::size_t size = std::max<std::size_t>(piece.size, 1);
-  const std::size_t alignment_mask = alignment_for(size) - 1;
+void NewStorage::place(Piece& piece, bool is_for_region, std::uint32_t& shared_block) {
+  const std::size_t shared_bytes = is_for_region ? region_block_bytes : data_block_bytes;
+  const Original& original = piece.original;
+  const std::size_t size = std::max<std::size_t>(original.size, 1);
+  const std::size_t alignment = alignment_for(original, is_for_region);
+  // Part of a struct or array keeps its place within the alignment: the kernel works from the base.
+  const std::uintptr_t place = original.base == original.begin ? 0 : original.begin;
   const auto offset_after = [&](std::size_t used) {
-    return used + ((piece.like - used) & alignment_mask);
+    return used + ((place - used) & (alignment - 1));
   };
-  const bool shares = piece.use != Use::apart && size <= shared_block_bytes / 4;
+  const bool shares = piece.use != Use::apart && size <= shared_bytes / 4;
   if (shares && shared_block != 0 &&
-      offset_after(blocks_[shared_block - 1].size) + size <= shared_block_bytes) {
-    piece.block = shared_block;
+      offset_after(blocks_[shared_block - 1].size) + size <= shared_bytes) {
+    piece.block_number = shared_block;
   } else {
     blocks_.emplace_back();
-    piece.block = static_cast<std::uint32_t>(blocks_.size());
-    if (shares) shared_block = piece.block;
+    piece.block_number = static_cast<std::uint32_t>(blocks_.size());
+    if (shares) shared_block = piece.block_number;
   }
-  PlannedBlock& block = blocks_[piece.block - 1];
+  PlannedBlock& block = blocks_[piece.block_number - 1];
   piece.offset = offset_after(block.size);
   block.size = piece.offset + size;
+  block.alignment = std::max(block.alignment, alignment);
   ++block.users;
 }
+
+void NewStorage::clear() { clear_for_reuse(pieces_, blocks_); }
 
 }  // namespace baton

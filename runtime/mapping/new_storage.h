@@ -11,46 +11,42 @@ namespace baton {
 class NewStorage {
  public:
   // In layout order, which keeps all uploads together, and all downloads. Only the start of a
-  // mostly_scratch piece is uploaded.
+  // mostly_scratch piece is uploaded. One that is `apart` shares no block.
   enum class Use : std::uint8_t { download, both, upload, mostly_scratch, scratch, apart };
 
-  struct Piece {
+  // What a piece stands for on the host: some bytes of the object that starts at `base`.
+  struct Original {
+    std::uintptr_t base;
+    std::uintptr_t begin;
     std::size_t size;
-    std::uintptr_t like;  // The piece gets this address's position within its alignment.
+  };
+
+  struct Piece {
+    Original original;
     Use use;
-    std::uint32_t block = 0;  // Counts from 1. Pieces with the same number share a block.
+    std::uint32_t block_number = 0;  // Counts from 1.
     std::size_t offset = 0;
     BlockCache::Block storage;  // Each piece is released on its own.
   };
 
-  void clear() {
-    pieces_.clear();
-    blocks_.clear();
-  }
-  std::size_t size() const { return pieces_.size(); }
-  std::size_t bytes() const;
-  const Piece& operator[](std::size_t index) const { return pieces_[index]; }
+  void add(const Original& original, Use use) { pieces_.push_back({original, use}); }
+  std::span<const Piece> pieces() const { return pieces_; }
 
-  void add(std::size_t size, std::uintptr_t like, Use use) { pieces_.push_back({size, like, use}); }
+  // Allocates all pieces or none. A region's pieces are all released together, so they share larger
+  // blocks, and may waste more of them on alignment.
+  Result<> allocate(BlockCache& memory, bool is_for_region);
 
-  // Allocates all pieces or none. Those over a quarter of the block size get blocks of their own.
-  Result<> allocate(BlockCache& memory, std::size_t shared_block_bytes);
-
-  // Releases all pieces, none of which has been released on its own. The layout stays.
-  void release_blocks(BlockCache& memory) const { release_first(blocks_.size(), memory); }
-
-  // Allocates the layout's blocks anew, and keeps them only if they are the very same.
-  bool try_allocate_again(BlockCache& memory) const;
+  void clear();
 
  private:
   struct PlannedBlock {
     std::size_t size = 0;
+    std::size_t alignment = 1;
     std::uint32_t users = 0;
     BlockCache::Block storage;
   };
 
-  void release_first(std::size_t count, BlockCache& memory) const;
-  void place(Piece& piece, std::size_t shared_block_bytes, std::uint32_t& shared_block);
+  void place(Piece& piece, bool is_for_region, std::uint32_t& shared_block);
 
   std::vector<Piece> pieces_;
   std::vector<PlannedBlock> blocks_;

@@ -1,12 +1,12 @@
-#include "runtime/observe/info.h"
-
+// The lines that LIBOMPTARGET_INFO asks for.
 #include <algorithm>
 
 #include "common/base/report.h"
-#include "runtime/devices/target_device.h"
+#include "runtime/mapping/table_routines.h"
+#include "runtime/observe/observers.h"
 #include "runtime/program/source_text.h"
 
-namespace baton::observe::info {
+namespace baton::observe {
 namespace {
 
 // LLVM's numbering. The lines keep its field names too, which users' scripts search for.
@@ -24,8 +24,8 @@ constexpr std::int64_t not_overridden = -1;
 constinit std::atomic<std::int64_t> overriding_bits = not_overridden;
 
 template <class... Values>
-void print(const TargetDevice& device, fmt::format_string<Values...> text, Values&&... values) {
-  report(fmt::format("device {} info: {}", device.number(),
+void print(const ObservedDevice& device, fmt::format_string<Values...> text, Values&&... values) {
+  report(fmt::format("device {} info: {}", device.number,
                      fmt::vformat(text, fmt::make_format_args(values...))));
 }
 
@@ -44,11 +44,11 @@ const char* clause_of(std::uint64_t type) {
 }
 
 std::string describe(const Entry& entry) {
-  const std::uint64_t count = entry.count + (entry.current_state() & Entry::uses_mask);
+  const std::uint64_t count = entry.data_count + entry.region_count;
   return fmt::format(
       "HstPtrBegin={:#018x}, TgtPtrBegin={:#018x}, Size={}, DynRefCount={}, HoldRefCount={}, "
       "Name={}",
-      entry.host_begin(), reinterpret_cast<std::uintptr_t>(entry.device), entry.size(),
+      entry.begin, reinterpret_cast<std::uintptr_t>(entry.storage.address), entry.size(),
       entry.is_permanent() ? "INF" : std::to_string(count), entry.hold_count, name_of(entry.name));
 }
 
@@ -65,8 +65,9 @@ const char* name_of_mode(ExecutionMode mode) {
   }
 }
 
-void print_launch(const TargetDevice& device, const KernelPlan& kernel, const Launch& launch) {
-  if (device.is_cpu()) return print(device, "Launching kernel {} on the CPU", kernel.name);
+void print_launch(const ObservedDevice& device, const KernelPlan& kernel, const Launch& launch) {
+  if (device.context.properties().runs_host_code)
+    return print(device, "Launching kernel {} on the CPU", kernel.name);
   const auto product = [](const std::array<std::uint32_t, 3>& axes) {
     return std::uint64_t{axes[0]} * axes[1] * axes[2];
   };
@@ -74,8 +75,9 @@ void print_launch(const TargetDevice& device, const KernelPlan& kernel, const La
         product(launch.groups), product(launch.group_size), name_of_mode(kernel.traits.mode));
 }
 
-void print_copy(const Operation& copy, std::span<const MapItem> items) {
+void print_copy(const Operation& copy, const Mapping* mapping) {
   const auto host = reinterpret_cast<std::uintptr_t>(copy.host);
+  const auto items = mapping ? std::span(mapping->clauses().items) : std::span<const MapItem>();
   const auto item = std::ranges::find_if(
       items, [&](const MapItem& each) { return host - each.begin < each.size; });
   const char* route = copy.kind == Operation::Kind::upload ? "host to device"
@@ -86,17 +88,8 @@ void print_copy(const Operation& copy, std::span<const MapItem> items) {
         copy.size, name_of(item == items.end() ? nullptr : item->name));
 }
 
-}  // namespace
-
-std::uint32_t bits() {
-  const std::int64_t chosen = overriding_bits;
-  return chosen == not_overridden ? settings().info_bits : static_cast<std::uint32_t>(chosen);
-}
-
-void set_bits(std::uint32_t bits) { overriding_bits = bits; }
-
-void print_arguments(const TargetDevice& device, const ConstructCall& call) {
-  if (!(bits() & arguments)) return;
+void print_arguments(const ObservedDevice& device, const ConstructCall& call) {
+  if (!(info_bits() & arguments)) return;
   constexpr std::array actions = {"Entering OpenMP kernel", "Entering OpenMP data region",
                                   "Exiting OpenMP data region", "Updating OpenMP data"};
   const abi::MapArrays& arrays = call.arrays;
@@ -111,50 +104,79 @@ void print_arguments(const TargetDevice& device, const ConstructCall& call) {
   }
 }
 
-void print_mappings(Construct& construct) {
-  const std::uint32_t wanted = bits();
-  if (!(wanted & (existing_mappings | changed_mappings | absent_mappings))) return;
-  TargetDevice& device = construct.device();
-  const auto added = construct.mapping().new_entries();
-  MappingTable::Locked table(device.table());
-  for (const NewEntry& fields : added)
-    if (const Entry* entry = table.find(fields.begin, 0); entry && (wanted & changed_mappings))
-      print(device, "Creating new map entry with {}", describe(*entry));
-  for (const MapItem& item : construct.mapping().clauses().items) {
-    const Entry* entry = table.find(item.begin, item.size);
-    if (!entry && !item.entry && (wanted & absent_mappings))
-      print(device, "No mapping for HstPtrBegin={:#018x}, Size={}, Name={}", item.begin, item.size,
-            name_of(item.name));
-    if (entry && (wanted & existing_mappings) &&
-        !std::ranges::binary_search(added, entry->host_begin(), {}, &NewEntry::begin))
-      print(device, "Mapping exists with {}", describe(*entry));
+// An item's entry may go as soon as the construct has let go of it, so each is looked up afresh.
+void print_mappings(const ObservedDevice& device, const Mapping& mapping) {
+  const std::uint32_t wanted = info_bits();
+  const auto describe_at = [&](std::uintptr_t address, std::size_t size) {
+    std::string text;
+    with_entry(device.table, address, size, [&](const Entry& entry) { text = describe(entry); });
+    return text;
+  };
+  const auto for_entries = mapping.new_storage().size() - mapping.private_storage().size();
+  if (wanted & changed_mappings)
+    for (const NewStorage::Piece& piece : mapping.new_storage().first(for_entries))
+      print(device, "Creating new map entry with {}", describe_at(piece.original.begin, 0));
+  for (const auto& [item, entry, is_new] : mapping.placements()) {
+    if (!entry && (wanted & absent_mappings))
+      print(device, "No mapping for HstPtrBegin={:#018x}, Size={}, Name={}", item->begin,
+            item->size, name_of(item->name));
+    if (entry && !is_new && (wanted & existing_mappings))
+      if (const std::string text = describe_at(item->begin, item->size); !text.empty())
+        print(device, "Mapping exists with {}", text);
   }
 }
 
-void print_batch(std::span<const Operation> batch, std::span<const MapItem> items,
-                 const KernelPlan* kernel, const Launch* launch) {
-  const std::uint32_t wanted = bits();
-  for (const Operation& operation : batch) {
-    if (operation.kind != Operation::Kind::launch) {
-      if (wanted & transfers) print_copy(operation, items);
-    } else if (wanted & launches) {
-      print_launch(*operation.device, *kernel, *launch);
+void print_table(const Activity& activity) {
+  if (!activity.mapping || !(info_bits() & tables)) return;
+  std::string rows;
+  for_each_entry(activity.device->table,
+                 [&](const Entry& entry) { rows += "\n  " + describe(entry); });
+  print(*activity.device, "Mappings after the construct at {}:{}",
+        or_unknown(source_line(activity.location)), rows.empty() ? " none" : rows);
+}
+
+class InfoObserver final : public Observer {
+ public:
+  void began(const Activity& activity, const ConstructCall* call) override {
+    if (call) print_arguments(*activity.device, *call);
+  }
+
+  void mapped(const Activity& activity) override {
+    print_mappings(*activity.device, *activity.mapping);
+  }
+
+  void starting(const Activity& activity, Operations operations) override {
+    using enum Operation::Kind;
+    const std::uint32_t wanted = info_bits();
+    for (const Operation& operation : operations) {
+      if (operation.kind == launch && (wanted & launches))
+        print_launch(*operation.device, *activity.kernel, *activity.launch);
+      if ((operation.kind == upload || operation.kind == download) && (wanted & transfers))
+        print_copy(operation, activity.mapping);
     }
   }
+
+  void removed(const Activity& activity, const Entry& entry) override {
+    if (info_bits() & changed_mappings)
+      print(*activity.device, "Removing map entry with {}", describe(entry));
+  }
+
+  void ended(const Activity& activity) override { print_table(activity); }
+  void failing(const Activity& activity) override { print_table(activity); }
+};
+
+}  // namespace
+
+std::uint32_t info_bits() {
+  const std::int64_t chosen = overriding_bits;
+  return chosen == not_overridden ? settings().info_bits : static_cast<std::uint32_t>(chosen);
 }
 
-void print_removal(const TargetDevice& device, const Entry& entry) {
-  if (bits() & changed_mappings) print(device, "Removing map entry with {}", describe(entry));
+void set_info_bits(std::uint32_t bits) {
+  overriding_bits = bits;
+  if (bits != 0) Observers::watching |= Observers::info;
 }
 
-void print_table(TargetDevice& device, const abi::SourceLocation* location) {
-  if (!(bits() & tables)) return;
-  std::string rows;
-  MappingTable::Locked(device.table()).for_each([&](const Entry& entry) {
-    rows += "\n  " + describe(entry);
-  });
-  print(device, "Mappings after the construct at {}:{}", or_unknown(source_line(location)),
-        rows.empty() ? " none" : rows);
-}
+std::unique_ptr<Observer> make_info_observer() { return std::make_unique<InfoObserver>(); }
 
-}  // namespace baton::observe::info
+}  // namespace baton::observe

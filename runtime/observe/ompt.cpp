@@ -1,13 +1,12 @@
-#include "runtime/observe/ompt.h"
-
+// The device and target callbacks of an OMPT tool (OpenMP 5.2, 19.5.2), which libomp has loaded.
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/devices/device_list.h"
+#include "runtime/observe/observers.h"
 
-namespace baton::observe::ompt {
+namespace baton::observe {
 namespace {
 
 using Id = std::uint64_t;
@@ -16,6 +15,12 @@ using Address = const void*;
 
 constexpr int scope_begin = 1;
 constexpr int scope_end = 2;
+
+// ompt_data_t.
+union ToolData {
+  std::uint64_t value;
+  void* pointer;
+};
 
 // What libomp gave. A tool that has registered both forms of a callback gets the EMI one.
 struct Tool {
@@ -42,15 +47,21 @@ constexpr Tool no_tool = {};
 constinit std::atomic<const Tool*> current_tool = &no_tool;
 constinit std::atomic<Id> last_id = 0;
 
+// A list that only grows, of the devices that the tool has been told of.
+struct OpenedDevice {
+  int number;
+  const OpenedDevice* earlier;
+};
+constinit std::atomic<const OpenedDevice*> last_opened = nullptr;
+
 const Tool& tool() { return *current_tool.load(std::memory_order_acquire); }
 
 Id next_id() { return last_id.fetch_add(1, std::memory_order_relaxed) + 1; }
 
 // This runs at exit before libomp finalizes the tool, which it does as a library's destructor.
 void finalize_devices() {
-  DeviceList::for_each_open([](const TargetDevice& device) {
-    if (auto* callback = tool().device_finalize) callback(static_cast<int>(device.number()));
-  });
+  for (const OpenedDevice* device = last_opened; device; device = device->earlier)
+    if (auto* callback = tool().device_finalize) callback(device->number);
 }
 
 int take_callbacks(Lookup lookup, int /*initial_device*/, ToolData* /*data*/) {
@@ -98,9 +109,9 @@ struct DataOperation {
 
 DataOperation translate(const Operation& operation) {
   const int kind = static_cast<int>(operation.kind) + 1;
-  const int device = static_cast<int>(operation.device->number());
+  const int device = static_cast<int>(operation.device->number);
   const int other =
-      operation.peer ? static_cast<int>(operation.peer->number()) : device_list().count();
+      static_cast<int>(operation.peer ? operation.peer->number : operation.device->host_number);
   if (operation.kind == Operation::Kind::download)
     return {kind, operation.storage, device, operation.host, other};
   if (operation.kind == Operation::Kind::release)
@@ -108,112 +119,140 @@ DataOperation translate(const Operation& operation) {
   return {kind, operation.host, other, operation.storage, device};
 }
 
-std::size_t enclosing_operation(std::span<const Operation> batch) {
+// The tool's operations never overlap. So those that run as a whole do so within one of them: the
+// launch, or else the first download, or else the last upload.
+std::size_t enclosing_operation(Operations operations) {
   const auto is_upload = [](const Operation& each) { return each.kind == Operation::Kind::upload; };
-  return std::min<std::size_t>(std::ranges::count_if(batch, is_upload), batch.size() - 1);
+  return std::min<std::size_t>(std::ranges::count_if(operations, is_upload), operations.size() - 1);
 }
+
+// A library has one image on a device at a time.
+Id module_id(const Library& library) { return reinterpret_cast<std::uintptr_t>(&library); }
+
+class ToolObserver final : public Observer {
+ public:
+  void device_opened(const ObservedDevice& device, Time /*start*/) override {
+    // There is no device tracing interface, so nothing can be looked up.
+    const Lookup nothing = [](const char*) -> void* { return nullptr; };
+    const int number = static_cast<int>(device.number);
+    last_opened = new OpenedDevice{number, last_opened};  // Devices open one at a time.
+    if (auto* callback = tool().device_initialize)
+      callback(number, device.context.info().architecture.c_str(), &device, nothing, nullptr);
+  }
+
+  void image_loaded(const ObservedDevice& device, const Library& library, Image code,
+                    Time /*start*/) override {
+    constexpr std::int64_t unknown_offset = -1;
+    const bool has_path = library.object && !library.object->path.empty();
+    if (auto* callback = tool().device_load)
+      callback(static_cast<int>(device.number), has_path ? library.object->path.c_str() : nullptr,
+               unknown_offset, nullptr, code.size(), code.data(), nullptr, module_id(library));
+  }
+
+  void image_unloading(const ObservedDevice& device, const Library& library) override {
+    if (auto* callback = tool().device_unload)
+      callback(static_cast<int>(device.number), module_id(library));
+  }
+
+  void began(const Activity& activity, const ConstructCall* call) override {
+    *this = {};
+    caller_ = activity.caller;
+    if (!call) return;
+    constexpr int first_plain_kind = 1, first_nowait_kind = 9;
+    target_kind_ =
+        static_cast<int>(call->kind) + (call->is_nowait ? first_nowait_kind : first_plain_kind);
+    device_ = activity.device->number;
+    if (call->kernel)
+      teams_ = abi::is_absent_clause(call->kernel->teams[0]) ? 1 : call->kernel->teams[0];
+    const Tool& callbacks = tool();
+    if (callbacks.task_data) task_ = callbacks.task_data();
+    if (callbacks.target_task_data) target_task_ = callbacks.target_task_data();
+    if (!callbacks.target_emi) target_.value = next_id();
+    call_target(scope_begin);
+  }
+
+  void starting(const Activity& /*activity*/, Operations operations) override {
+    const std::size_t enclosing = enclosing_operation(operations);
+    report_each(operations.first(enclosing));
+    call_operation(scope_begin, operations[enclosing]);
+  }
+
+  void done(const Activity& /*activity*/, Operations operations,
+            const Job::Costs& /*costs*/) override {
+    const std::size_t enclosing = enclosing_operation(operations);
+    call_operation(scope_end, operations[enclosing]);
+    report_each(operations.subspan(enclosing + 1));
+  }
+
+  void ended(const Activity& activity) override {
+    if (activity.mapping) call_target(scope_end);
+  }
+
+ private:
+  void report_each(Operations operations) {
+    for (const Operation& operation : operations)
+      for (const int endpoint : {scope_begin, scope_end}) call_operation(endpoint, operation);
+  }
+
+  void call_operation(int endpoint, const Operation& operation) {
+    if (endpoint == scope_begin) operation_id_ = 0;
+    if (operation.kind == Operation::Kind::launch) return call_launch(endpoint);
+    call_data_operation(endpoint, operation);
+  }
+
+  void call_target(int endpoint) {
+    const int device = static_cast<int>(device_);
+    if (const Tool& callbacks = tool(); callbacks.target_emi) {
+      callbacks.target_emi(target_kind_, endpoint, device, task_, target_task_, &target_, caller_);
+    } else if (callbacks.target) {
+      callbacks.target(target_kind_, endpoint, device, task_, target_.value, caller_);
+    }
+  }
+
+  void call_launch(int endpoint) {
+    if (const Tool& callbacks = tool(); callbacks.submit_emi) {
+      callbacks.submit_emi(endpoint, &target_, &operation_id_, teams_);
+    } else if (callbacks.submit && endpoint == scope_begin) {
+      callbacks.submit(target_.value, next_id(), teams_);
+    }
+  }
+
+  void call_data_operation(int endpoint, const Operation& operation) {
+    const Tool& callbacks = tool();
+    if (!callbacks.data_op_emi && !callbacks.data_op) return;
+    const auto [kind, from, from_device, to, to_device] = translate(operation);
+    // The plain form comes once: for an allocation, when its address is known.
+    const int plain_endpoint =
+        operation.kind == Operation::Kind::allocate ? scope_end : scope_begin;
+    if (callbacks.data_op_emi) {
+      callbacks.data_op_emi(endpoint, target_task_, &target_, &operation_id_, kind, from,
+                            from_device, to, to_device, operation.size, caller_);
+    } else if (endpoint == plain_endpoint) {
+      callbacks.data_op(target_.value, next_id(), kind, from, from_device, to, to_device,
+                        operation.size, caller_);
+    }
+  }
+
+  const void* caller_ = nullptr;
+  int target_kind_ = 0;  // An ompt_target_t.
+  std::uint32_t device_ = 0;
+  std::uint32_t teams_ = 0;
+  ToolData* task_ = nullptr;
+  ToolData* target_task_ = nullptr;
+  ToolData target_ = {};
+  Id operation_id_ = 0;
+};
 
 }  // namespace
 
-void connect() {
+bool connect_tool() {
   static constinit Connection connection{
       take_callbacks, [](ToolData*) { current_tool = &no_tool; }, {}};
   if (void* function = dlsym(RTLD_DEFAULT, "ompt_libomp_connect"))
     reinterpret_cast<void (*)(Connection*)>(function)(&connection);
+  return &tool() != &no_tool;
 }
 
-bool is_connected() { return &tool() != &no_tool; }
+std::unique_ptr<Observer> make_tool_observer() { return std::make_unique<ToolObserver>(); }
 
-void initialize_device(const TargetDevice& device) {
-  // There is no device tracing interface, so nothing can be looked up.
-  const Lookup nothing = [](const char*) -> void* { return nullptr; };
-  if (auto* callback = tool().device_initialize)
-    callback(static_cast<int>(device.number()), device.context().info().architecture.c_str(),
-             &device, nothing, nullptr);
-}
-
-void load_image(std::uint32_t device, const char* file, std::span<const std::byte> code,
-                std::uint64_t module_id) {
-  constexpr std::int64_t unknown_offset = -1;
-  if (auto* callback = tool().device_load)
-    callback(static_cast<int>(device), file, unknown_offset, nullptr, code.size(), code.data(),
-             nullptr, module_id);
-}
-
-void unload_image(std::uint32_t device, std::uint64_t module_id) {
-  if (auto* callback = tool().device_unload) callback(static_cast<int>(device), module_id);
-}
-
-void Scope::begin_construct(ConstructKind kind, bool is_nowait, std::uint32_t device,
-                            std::uint32_t teams) {
-  constexpr int first_plain_kind = 1, first_nowait_kind = 9;
-  target_kind_ = static_cast<int>(kind) + (is_nowait ? first_nowait_kind : first_plain_kind);
-  device_ = device;
-  teams_ = static_cast<std::int32_t>(teams) < 0 ? 1 : teams;
-  const Tool& callbacks = tool();
-  if (callbacks.task_data) task_ = callbacks.task_data();
-  if (callbacks.target_task_data) target_task_ = callbacks.target_task_data();
-  if (!callbacks.target_emi) target_.value = next_id();
-  call_target(scope_begin);
-}
-
-void Scope::end_construct() { call_target(scope_end); }
-
-void Scope::call_target(int endpoint) {
-  const int device = static_cast<int>(device_);
-  if (const Tool& callbacks = tool(); callbacks.target_emi) {
-    callbacks.target_emi(target_kind_, endpoint, device, task_, target_task_, &target_, caller_);
-  } else if (callbacks.target) {
-    callbacks.target(target_kind_, endpoint, device, task_, target_.value, caller_);
-  }
-}
-
-void Scope::begin(const Operation& operation) {
-  operation_id_ = 0;
-  if (operation.kind == Operation::Kind::launch) return call_launch(scope_begin);
-  call_data_operation(scope_begin, operation);
-}
-
-void Scope::end(const Operation& operation) {
-  if (operation.kind == Operation::Kind::launch) return call_launch(scope_end);
-  call_data_operation(scope_end, operation);
-}
-
-void Scope::call_launch(int endpoint) {
-  if (const Tool& callbacks = tool(); callbacks.submit_emi) {
-    callbacks.submit_emi(endpoint, &target_, &operation_id_, teams_);
-  } else if (callbacks.submit && endpoint == scope_begin) {
-    callbacks.submit(target_.value, next_id(), teams_);
-  }
-}
-
-void Scope::call_data_operation(int endpoint, const Operation& operation) {
-  const Tool& callbacks = tool();
-  if (!callbacks.data_op_emi && !callbacks.data_op) return;
-  const auto [kind, from, from_device, to, to_device] = translate(operation);
-  // The plain form comes once: for an allocation, when its address is known.
-  const int plain_endpoint = operation.kind == Operation::Kind::allocate ? scope_end : scope_begin;
-  if (callbacks.data_op_emi) {
-    callbacks.data_op_emi(endpoint, target_task_, &target_, &operation_id_, kind, from, from_device,
-                          to, to_device, operation.size, caller_);
-  } else if (endpoint == plain_endpoint) {
-    callbacks.data_op(target_.value, next_id(), kind, from, from_device, to, to_device,
-                      operation.size, caller_);
-  }
-}
-
-void Scope::begin_batch(std::span<const Operation> batch) {
-  if (batch.empty()) return;
-  const std::size_t enclosing = enclosing_operation(batch);
-  for (const Operation& operation : batch.first(enclosing)) report(operation);
-  begin(batch[enclosing]);
-}
-
-void Scope::end_batch(std::span<const Operation> batch) {
-  if (batch.empty()) return;
-  const std::size_t enclosing = enclosing_operation(batch);
-  end(batch[enclosing]);
-  for (const Operation& operation : batch.subspan(enclosing + 1)) report(operation);
-}
-
-}  // namespace baton::observe::ompt
+}  // namespace baton::observe

@@ -11,7 +11,7 @@
 #include <string>
 
 #include "baton/result.h"
-#include "runtime/observe/hooks.h"
+#include "runtime/observe/clock.h"
 
 namespace baton::observe {
 

@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include <algorithm>
 #include <span>
 
 namespace baton {
@@ -24,6 +25,25 @@ std::optional<LoadedObject> find_loaded_object(const void* address) {
       },
       &search);
   return search.found;
+}
+
+std::vector<AddressRange> list_read_only_ranges() {
+  std::vector<AddressRange> ranges;
+  const std::lock_guard lock(loaded_objects_mutex);
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* found) {
+        for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          const std::uintptr_t begin = object->dlpi_addr + segment.p_vaddr;
+          // Constants that hold addresses become read-only once they have been relocated.
+          if (segment.p_type == PT_GNU_RELRO ||
+              (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W)))
+            static_cast<decltype(ranges)*>(found)->push_back({begin, begin + segment.p_memsz});
+        }
+        return 0;
+      },
+      &ranges);
+  std::ranges::sort(ranges, {}, &AddressRange::end);
+  return ranges;
 }
 
 }  // namespace baton

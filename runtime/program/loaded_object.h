@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace baton {
 
@@ -20,5 +21,13 @@ inline constinit std::mutex loaded_objects_mutex;
 
 // Unlike dladdr, this does not wait for a dlopen that is running constructors on another thread.
 std::optional<LoadedObject> find_loaded_object(const void* address);
+
+struct AddressRange {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+};
+
+// The segments of all loaded objects that cannot be written, in address order.
+std::vector<AddressRange> list_read_only_ranges();
 
 }  // namespace baton

@@ -1,35 +1,16 @@
 // One host range that has storage on a device.
 //
-// Entries are recycled but never freed, so a stale pointer to one may still be read. Without the
-// table's lock, a thread may read `begin` and `end` and change `state` by compare-and-swap while
-// the entry is open; once it holds the entry it may read `device` and `chunk` too. The store that
-// opens an entry publishes those fields. Everything else belongs to the lock.
+// It is read and changed only in a Transaction, with one exception: a construct may read the range
+// and the storage of the entries that it holds.
 #pragma once
-
-#include <atomic>
-#include <map>
-#include <memory>
-#include <vector>
 
 #include "common/memory/block_cache.h"
 
 namespace baton {
 
-class InFlight;
-
-// What a construct has on an entry until it retires. The values are units of Entry::state.
-enum class Hold : std::uint64_t {
-  use = 1,                       // A target region's share of the reference count.
-  pin = std::uint64_t{1} << 20,  // Keeps the storage, but not the mapping.
-};
+class Claim;
 
 struct Entry {
-  // An attached pointer. Copies leave its slot alone, on both sides.
-  struct Attachment {
-    std::uintptr_t slot;
-    std::uintptr_t device_value;
-  };
-
   enum class Origin : std::uint8_t {
     map_clause,
     implied_pointer,  // The base pointer of a mapped section, which no clause named.
@@ -37,59 +18,55 @@ struct Entry {
     associated,
   };
 
-  static constexpr std::uint64_t uses_mask = static_cast<std::uint64_t>(Hold::pin) - 1;
-  static constexpr std::uint64_t holds_mask = (std::uint64_t{1} << 40) - 1;
-  // Open: mapped whatever regions come and go, with no construct still filling it.
-  static constexpr std::uint64_t open_bit = std::uint64_t{1} << 40;
-  static constexpr std::uint64_t attachments_bit = std::uint64_t{1} << 41;
-  static constexpr std::uint64_t generation_unit = std::uint64_t{1} << 42;
+  // When the region that creates an entry copies it back in its own batch.
+  enum class CopyBack : std::uint8_t { never, if_last, always };
 
-  std::atomic<std::uint64_t> state = 0;
-  std::atomic<std::uintptr_t> begin = 0;
-  std::atomic<std::uintptr_t> end = 0;
-  std::byte* device = nullptr;
-  BlockCache::Chunk* chunk = nullptr;  // Null if the storage is not the entry's to release.
+  // The thread protocol's; docs/architecture.md has the table.
+  enum class State : std::uint8_t {
+    created,  // Its owner is the construct that made it, and that has not yet retired.
+    settled,
+    closing,  // It has lost its last reference. Its owner copies it back, and then erases it.
+    erased,   // It cannot be found, but some construct still keeps its storage alive.
+  };
 
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
   std::uintptr_t base = 0;  // The base address of the item that was mapped.
   const char* name = nullptr;
-  InFlight* pending = nullptr;    // The construct that is filling the entry, or emptying it.
-  std::uint64_t visit = 0;        // See MappingTable::Locked::first_visit.
-  std::uint32_t count = 0;        // From data constructs.
-  std::uint32_t hold_count = 0;   // From data constructs with ompx_hold.
-  std::uint32_t fresh_block = 0;  // Not 0 only in the critical section that creates the entry.
-  std::uint32_t permits = 0;      // The bits of those that may cover it; see permit.h.
+  BlockCache::Block storage;  // It has no chunk if it is not the entry's to release.
   Origin origin = Origin::map_clause;
-  bool is_closing = false;  // `pending` will erase it.
-  bool is_erased = false;
-  std::unique_ptr<std::vector<Attachment>> attachments;  // Sorted by slot.
-  std::map<std::uintptr_t, Entry>::iterator position;
+  CopyBack copy_back = CopyBack::never;
+  std::uint32_t block_number = 0;  // Equal for entries that one construct has put in one block.
 
-  std::uintptr_t host_begin() const { return begin.load(std::memory_order_relaxed); }
-  std::uintptr_t host_end() const { return end.load(std::memory_order_relaxed); }
-  std::size_t size() const { return host_end() - host_begin(); }
-  std::uint64_t current_state() const { return state.load(std::memory_order_acquire); }
+  // Together, these are OpenMP's reference count.
+  std::uint32_t data_count = 0;  // From data constructs.
+  std::uint32_t hold_count = 0;  // From data constructs with ompx_hold.
+  std::uint32_t region_count = 0;
+
+  // The rest is the table's own.
+  std::uint32_t keep_alive_count = 0;
+  State state = State::settled;
+  bool is_shared = false;  // Another construct has used it while it was `created`.
+  bool has_attachments = false;
+  bool is_remembered = false;
+  Claim* owner = nullptr;
+  std::uint64_t visit = 0;
+
+  std::size_t size() const { return end - begin; }
 
   // An empty range counts as inside if its first byte would be.
   bool contains(std::uintptr_t address, std::size_t size) const {
-    const std::uintptr_t limit = host_end();
-    return address >= host_begin() && address < limit && size <= limit - address;
+    return address >= begin && address < end && size <= end - address;
   }
 
   // The address need not lie inside: base pointers often do not.
   std::uintptr_t translate(std::uintptr_t address) const {
-    return reinterpret_cast<std::uintptr_t>(device) + (address - host_begin());
+    return reinterpret_cast<std::uintptr_t>(storage.address) + (address - begin);
   }
 
   bool is_permanent() const { return origin >= Origin::declare_target; }
-  bool is_anchored() const { return count > 0 || hold_count > 0 || is_permanent(); }
-  bool is_referenced() const { return is_anchored() || (current_state() & uses_mask) != 0; }
-  bool is_open() const { return current_state() & open_bit; }
-  bool has_attachments() const { return current_state() & attachments_bit; }
-};
-
-struct Held {
-  Entry* entry;
-  Hold hold;
+  bool outlasts_regions() const { return data_count > 0 || hold_count > 0 || is_permanent(); }
+  bool is_referenced() const { return outlasts_regions() || region_count > 0; }
 };
 
 }  // namespace baton

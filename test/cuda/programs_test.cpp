@@ -79,12 +79,12 @@ TEST(CudaFaults, CachedMemoryGoesBackWhenAnyCallRunsOut) {
   }
 }
 
-TEST(CudaCounts, FillCopiesLittleFromTheHost) {
+TEST(CudaCounts, FillIsOneDriverCall) {
   const Program routines{"routines", 19};
   if (const std::string why = routines.missing("sm_90"); !why.empty()) GTEST_SKIP() << why;
   const Outcome outcome = run(routines.on_baton("cuda", {"memset_of_many_megabytes"}));
   ASSERT_TRUE(outcome.passed()) << outcome;
-  EXPECT_EQ(outcome.counts.at("calls_cuMemcpyDtoDAsync_v2"), 7 + 7 + 7 + 1);
+  EXPECT_EQ(outcome.counts.at("calls_cuMemsetD8Async"), 1);
   EXPECT_LT(outcome.counts.at("peak_pinned_bytes"), 2 << 20);
 }
 

@@ -1,5 +1,6 @@
 // Programs for the profile, LIBOMPTARGET_INFO and OMPT tools to watch. COUNT sets their repeats.
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -83,16 +84,21 @@ CASE(is_killed) {
   raise(SIGKILL);
 }
 
-static void* offload_for_ever(void* unused) {
+static void* offload_for_ever(void* warmed_up) {
+  repeat(NULL);
+  if (warmed_up) sem_post(warmed_up);
   for (;;) repeat(NULL);
-  return unused;
 }
 
 // The signal finds this thread at some point of a region or of recording it, and another busy too.
 static void offload_until(int signal_number) {
   repeat(NULL);
   pthread_t other;
-  CHECK(pthread_create(&other, NULL, offload_for_ever, NULL) == 0);
+  // libomp cannot exit from a thread that it is still registering.
+  static sem_t warmed_up;
+  sem_init(&warmed_up, 0, 0);
+  CHECK(pthread_create(&other, NULL, offload_for_ever, &warmed_up) == 0);
+  sem_wait(&warmed_up);
   struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal_number};
   timer_t timer;
   CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);

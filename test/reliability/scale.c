@@ -11,15 +11,26 @@ struct Footprint {
   long heap_bytes, resident_bytes, descriptors;
 };
 
+// The least of a few counts: a thread that is just starting opens a file for a moment.
+static long count_descriptors(void) {
+  long least = -1;
+  for (int sample = 0; sample < 3; ++sample, usleep(10000)) {
+    long count = 0;
+    DIR* folder = opendir("/proc/self/fd");
+    while (readdir(folder) != NULL) ++count;
+    closedir(folder);
+    if (least < 0 || count < least) least = count;
+  }
+  return least;
+}
+
 static struct Footprint footprint(void) {
   struct Footprint now = {0};
   FILE* pages = fopen("/proc/self/statm", "r");
   CHECK(fscanf(pages, "%*d %ld", &now.resident_bytes) == 1);
   fclose(pages);
   now.resident_bytes *= getpagesize();
-  DIR* folder = opendir("/proc/self/fd");
-  while (readdir(folder) != NULL) ++now.descriptors;
-  closedir(folder);
+  now.descriptors = count_descriptors();
   const struct mallinfo2 heap = mallinfo2();
   now.heap_bytes = heap.uordblks + heap.hblkhd;
   return now;

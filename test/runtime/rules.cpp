@@ -1,10 +1,12 @@
 // Corners of OpenMP's rules, which rules_test.cpp runs on every plugin.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdint>
 
 #include "test/programs/cases.h"
 
@@ -43,6 +45,7 @@ struct List {
   int* items;
 };
 #pragma omp declare mapper(resident : List list) map(present, to : list, list.items[ : list.count])
+#pragma omp declare mapper(deep : List list) map(list, list.items[ : list.count])
 
 static void read_through_mapper(bool maps_items) {
   int items[3] = {1, 2, 3}, last = 0;
@@ -118,4 +121,68 @@ CASE(a_pointer_and_its_array_agree_while_others_unmap) {
   }
   is_over = true;
   pthread_join(thread, nullptr);
+}
+
+template <std::size_t alignment>
+static void expect_aligned_on_device() {
+  struct alignas(alignment) Block {
+    char bytes[alignment];
+  };
+  static Block mapped[3], resident, copied;
+  char odd[300] = {};
+  for (int i = 0; i < 3; ++i) {
+    std::uintptr_t addresses[3] = {1, 1, 1};
+#pragma omp target data map(to : odd[ : 7], resident)
+#pragma omp target map(to : odd[100 : 200], mapped[i : 1]) firstprivate(copied) \
+    map(from : addresses) map(alloc : resident)
+    if (ON_DEVICE) {
+      addresses[0] = reinterpret_cast<std::uintptr_t>(&mapped[i]);
+      addresses[1] = reinterpret_cast<std::uintptr_t>(&resident);
+      addresses[2] = copied.bytes[i];
+    }
+    for (const std::uintptr_t address : addresses) CHECK_EQUAL(address % alignment, 0);
+  }
+}
+
+CASE(storage_is_aligned_like_its_original) {
+  expect_aligned_on_device<512>();
+  expect_aligned_on_device<4096>();
+}
+
+static const int primes[4] = {2, 3, 5, 7};
+static const char* const words[2] = {"relocated", "constants"};
+
+CASE(constants_are_not_copied_back) {
+  volatile int position = 2;
+  int index = position, found = 0;
+#pragma omp target map(from : found)
+  found = primes[index] * ON_DEVICE;
+  CHECK_EQUAL(found, 5);
+#pragma omp target enter data map(to : words)
+#pragma omp target update from(words)
+#pragma omp target exit data map(from : words)
+  CHECK_EQUAL(words[1][0], 'c');
+}
+
+static std::size_t heap_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
+CASE(unmapping_gives_the_heap_back) {
+  constexpr int count = 100000;
+  static List lists[count];
+  static int items[count];
+  for (int i = 0; i < count; ++i) lists[i] = {1, &items[i]};
+#pragma omp target data map(to : lists[ : 1])
+  CHECK(omp_target_is_present(lists, 0));
+  const std::size_t before = heap_bytes();
+#pragma omp target enter data map(to : lists)
+  for (int i = count - 1; i >= 0; --i) {
+#pragma omp target enter data map(to : lists[i].items[ : 1])
+  }
+  CHECK(heap_bytes() > before + 50 * count);
+#pragma omp target exit data map(mapper(deep), delete : lists[ : count])
+  CHECK(!omp_target_is_present(&items[count / 2], 0));
+  CHECK(heap_bytes() < before + (std::size_t{4} << 20));
 }

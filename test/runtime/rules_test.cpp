@@ -42,6 +42,17 @@ TEST_P(Rules, APointerAndItsArrayAgreeWhileOthersUnmap) {
   expect_pass(command("a_pointer_and_its_array_agree_while_others_unmap"));
 }
 
+TEST_P(Rules, StorageIsAlignedLikeItsOriginal) {
+  expect_pass(command("storage_is_aligned_like_its_original"));
+}
+
+TEST_P(Rules, ConstantsAreNotCopiedBack) { expect_pass(command("constants_are_not_copied_back")); }
+
+TEST(Unmapping, GivesTheHeapBack) {
+  if (is_sanitized()) GTEST_SKIP() << "a sanitizer replaces the heap that this measures";
+  expect_pass(Program{"rules"}.on_baton("host", {"unmapping_gives_the_heap_back"}));
+}
+
 TEST_P(Rules, OffloadCodeMayArriveLate) {
   Command opener = command("");
   opener.program = build_dir() + "/test/runtime/late_opener";

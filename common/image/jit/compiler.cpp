@@ -1,11 +1,10 @@
 #include "common/image/jit/compiler.h"
 
-#include <ftw.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "common/base/setting_values.h"
 #include "common/image/jit/entry.h"
@@ -49,12 +48,8 @@ class WorkDirectory {
   WorkDirectory(const WorkDirectory&) = delete;
 
   ~WorkDirectory() {
-    const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
-      std::remove(path);
-      return 0;
-    };
-    constexpr int open_directories = 4;
-    if (!path_.empty()) nftw(path_.c_str(), remove_one, open_directories, FTW_DEPTH | FTW_PHYS);
+    std::error_code ignored;
+    if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
   }
 
   // A batch job's TMPDIR often names a directory that only the submitting machine has.

@@ -1,17 +1,15 @@
-// A construct's map clauses, decoded from the compiler's arrays with mappers and strided sections
-// expanded. It copies all that it needs, since a nowait construct outlives the arrays.
+// A construct's map clauses, read from the compiler's arrays, with mappers and strided sections
+// expanded. Reading changes nothing, and knows nothing of what is on a device. The result is a
+// copy, since a nowait construct outlives the arrays.
 #pragma once
 
-#include <cstring>
+#include <span>
 #include <vector>
 
 #include "baton/result.h"
-#include "runtime/program/abi.h"
-#include "runtime/table/entry.h"
+#include "runtime/clauses/construct_call.h"
 
 namespace baton {
-
-enum class ConstructKind : std::uint8_t { region, enter_data, exit_data, update };
 
 inline constexpr std::int32_t no_index = -1;
 
@@ -19,7 +17,7 @@ struct MapItem {
   enum class Role : std::uint8_t {
     map,
     lookup,           // Only its device address is wanted: it creates, counts and copies nothing.
-    implied_pointer,  // See Entry::Origin.
+    implied_pointer,  // The base pointer of a mapped section, which no clause named.
   };
 
   std::uintptr_t base;
@@ -27,17 +25,10 @@ struct MapItem {
   std::size_t size;
   std::uint64_t type;
   const char* name;
-  Entry* entry;         // Set by the mapping; stays null if the item is not on the device.
   std::int32_t result;  // The kernel argument, or element of `bases`, that gets the device's base.
   Role role;
-  bool is_new = false;  // Set by the mapping: this construct created the entry.
 
   bool has(std::uint64_t bits) const { return type & bits; }
-
-  // What is not mapped keeps its host value (OpenMP 5.2, 5.8.6).
-  std::uintptr_t device_base() const {
-    return entry ? entry->translate(base) : has(abi::map::null_if_absent) && size == 0 ? 0 : base;
-  }
 };
 
 // Storage that one region has to itself.
@@ -65,34 +56,24 @@ struct PointerLink {
   std::size_t slot_size;   // More than 8 for a Fortran descriptor.
   Kind kind;
   std::int32_t private_owner = no_index;  // The private item that holds the slot, if one does.
-
-  // False if decoding would now read something else from the slot.
-  bool has_its_value() const {
-    return std::memcmp(reinterpret_cast<const void*>(slot), &host_value, sizeof host_value) == 0;
-  }
 };
 
-struct MapItems {
+struct Clauses {
+  ConstructKind kind = ConstructKind::region;
   std::vector<MapItem> items;
   std::vector<PrivateItem> privates;
   std::vector<PointerLink> links;
 
-  // A region's kernel arguments go to `arguments`, which has room for one per array element:
-  // literals by value, the rest to be filled in once mapped. Returns how many there are.
-  Result<std::size_t> decode(ConstructKind kind, const abi::MapArrays& arrays,
-                             std::uint64_t* arguments = nullptr);
+  // A spare slot, then a region's kernel arguments. Those that are passed by value are filled in.
+  std::vector<std::uint64_t> argument_slots;
+  std::size_t argument_count = 0;
 
-  // Fills in the arguments that are mapped items, once they have been mapped.
-  void store_device_bases(std::span<std::uint64_t> arguments) const {
-    for (const MapItem& item : items)
-      if (item.result != no_index) arguments[item.result] = item.device_base();
-  }
+  std::span<std::uint64_t> arguments() { return {argument_slots.data() + 1, argument_count}; }
 };
 
-inline bool is_passed_by_value(std::uint64_t type) {
-  constexpr std::uint64_t by_value = abi::map::literal | abi::map::kernel_argument;
-  return (type & (by_value | ~abi::map::known)) == by_value;
-}
+// Appends to lists that must be empty. `always_attaches` gives every attachment `always`.
+Result<> read_clauses(ConstructKind kind, const abi::MapArrays& arrays, bool always_attaches,
+                      Clauses& clauses);
 
 // What compiled mappers call, with the handle that they were given.
 void push_mapper_component(void* handle, void* base, void* begin, std::int64_t size,

@@ -1,4 +1,4 @@
-#include "runtime/clauses/map_items.h"
+#include "runtime/clauses/clauses.h"
 
 #include <pthread.h>
 
@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "common/base/report.h"
-#include "common/base/settings.h"
 #include "common/base/thresholds.h"
 #include "runtime/clauses/strided_section.h"
 #include "runtime/program/source_text.h"
@@ -37,7 +36,6 @@ MapItem item_at(const abi::MapArrays& arrays, std::size_t position, std::int32_t
           static_cast<std::size_t>(arrays.sizes[position]),
           arrays.types[position],
           arrays.names ? arrays.names[position] : nullptr,
-          nullptr,
           argument,
           Role::map};
 }
@@ -66,10 +64,15 @@ bool is_reached_through_host_struct(ConstructKind kind, const abi::MapArrays& ar
   return parent < arrays.count && !(arrays.types[parent] & map::close);
 }
 
+bool is_passed_by_value(std::uint64_t type) {
+  constexpr std::uint64_t by_value = map::literal | map::kernel_argument;
+  return (type & (by_value | ~map::known)) == by_value;
+}
+
 class Decoder {
  public:
-  Decoder(ConstructKind kind, const abi::MapArrays& arrays, MapItems& out)
-      : kind_(kind), arrays_(arrays), out_(out) {}
+  Decoder(const abi::MapArrays& arrays, bool always_attaches, Clauses& out)
+      : kind_(out.kind), arrays_(arrays), always_attaches_(always_attaches), out_(out) {}
 
   // Anything but a plain item.
   [[gnu::noinline]] Result<> add(std::size_t position, std::int32_t argument) {
@@ -135,7 +138,7 @@ class Decoder {
     if (is_data && item.has(map::pointer_and_object) &&
         !item.has(map::member_of | map::return_base))
       out_.items.push_back({item.base, item.base, sizeof(void*), item.type & map::hold, item.name,
-                            nullptr, no_index, Role::implied_pointer});
+                            no_index, Role::implied_pointer});
   }
 
   void add_storage(MapItem item) {
@@ -150,7 +153,7 @@ class Decoder {
 
   void add_attach(const MapItem& item) {
     if (!enters()) return;
-    const bool is_always = item.has(map::always) || settings().always_attaches;
+    const bool is_always = item.has(map::always) || always_attaches_;
     out_.links.push_back(
         {item.base, pointer_at(item.base), item.begin, std::max(item.size, sizeof(void*)),
          is_always ? PointerLink::Kind::attach_always : PointerLink::Kind::attach});
@@ -193,8 +196,7 @@ class Decoder {
       section.first += item.base;
     }
     section.for_each_run([&](std::uintptr_t begin, std::size_t size) {
-      out_.items.push_back(
-          {begin, begin, size, item.type, item.name, nullptr, no_index, Role::map});
+      out_.items.push_back({begin, begin, size, item.type, item.name, no_index, Role::map});
     });
     return {};
   }
@@ -235,7 +237,8 @@ class Decoder {
 
   const ConstructKind kind_;
   const abi::MapArrays& arrays_;
-  MapItems& out_;
+  const bool always_attaches_;
+  Clauses& out_;
   std::uint64_t inherited_modifiers_ = 0;
   std::int64_t component_count_ = 0;
   std::uintptr_t mapper_stack_top_ = 0;
@@ -244,40 +247,41 @@ class Decoder {
 
 }  // namespace
 
-Result<std::size_t> MapItems::decode(ConstructKind kind, const abi::MapArrays& arrays,
-                                     std::uint64_t* arguments) {
-  items.clear();
-  privates.clear();
-  links.clear();
+Result<> read_clauses(ConstructKind kind, const abi::MapArrays& arrays, bool always_attaches,
+                      Clauses& clauses) {
   constexpr std::uint64_t unusual = map::is_private | map::literal | map::attach |
                                     map::return_base | map::non_contiguous |
                                     map::pointer_and_object | map::close | ~map::known;
+  const bool is_region = kind == ConstructKind::region;
+  clauses.kind = kind;
+  if (clauses.argument_slots.size() <= arrays.count)
+    clauses.argument_slots.resize(arrays.count + 1);
+  std::uint64_t* const arguments = clauses.arguments().data();
   const abi::MapArrays source = arrays;  // A copy stays in registers across the stores below.
-  std::size_t argument_count = 0;
+  std::int32_t argument_count = 0;
   for (std::size_t i = 0; i < source.count; ++i) {
     const std::uint64_t type = source.types[i];
-    if (arguments && is_passed_by_value(type)) {
+    if (is_region && is_passed_by_value(type)) {
       arguments[argument_count++] = address_of(source.begins[i]);
       continue;
     }
-    const std::int32_t argument = arguments && (type & map::kernel_argument)
-                                      ? static_cast<std::int32_t>(argument_count++)
-                                      : no_index;
-    if ((type & unusual) || source.sizes[i] < 0 || (source.mappers && source.mappers[i]))
-        [[unlikely]] {
-      BATON_TRY(Decoder(kind, arrays, *this).add(i, argument));
+    const std::int32_t argument =
+        is_region && (type & map::kernel_argument) ? argument_count++ : no_index;
+    if ((type & unusual) || source.sizes[i] < 0 || (source.mappers && source.mappers[i])) {
+      BATON_TRY(Decoder(arrays, always_attaches, clauses).add(i, argument));
       continue;
     }
-    MapItem& item = items.emplace_back(item_at(source, i, argument));
+    MapItem& item = clauses.items.emplace_back(item_at(source, i, argument));
     item.role = role_of(item, kind);
   }
-  return argument_count;
+  clauses.argument_count = argument_count;
+  return {};
 }
 
 void push_mapper_component(void* handle, void* base, void* begin, std::int64_t size,
                            std::uint64_t type, const char* name) {
   static_cast<Decoder*>(handle)->add_component({address_of(base), address_of(begin),
-                                                static_cast<std::size_t>(size), type, name, nullptr,
+                                                static_cast<std::size_t>(size), type, name,
                                                 no_index, Role::map});
 }
 

@@ -1,0 +1,108 @@
+// Turns each activity into one event of the profile.
+#include <algorithm>
+
+#include "runtime/observe/observers.h"
+#include "runtime/observe/profile.h"
+
+namespace baton::observe {
+namespace {
+
+// A mapper may bring millions. The event's totals still count them all.
+constexpr std::size_t max_items_in_profile = 64;
+
+// An exit's copies depend on counts that have moved by now, so its downloads have to tell.
+bool is_downloaded(const MapItem& item, Operations operations) {
+  const auto searched = operations.first(std::min(operations.size(), max_items_in_profile));
+  return item.has(abi::map::from) && std::ranges::any_of(searched, [&](const Operation& copy) {
+           const auto host = reinterpret_cast<std::uintptr_t>(copy.host);
+           return host < item.begin + item.size && item.begin < host + copy.size;
+         });
+}
+
+std::uint8_t what_happens_to(const Placement& placement, ConstructKind kind,
+                             Operations operations) {
+  const MapItem& item = *placement.item;
+  if (kind == ConstructKind::exit_data)
+    return is_downloaded(item, operations) ? SiteItem::downloaded : 0;
+  if (!placement.is_new && kind != ConstructKind::update && !item.has(abi::map::always)) return 0;
+  const bool downloads = placement.asks_for(abi::map::from) && kind != ConstructKind::enter_data;
+  return (placement.is_new ? SiteItem::is_new : 0) |
+         (placement.asks_for(abi::map::to) ? SiteItem::uploaded : 0) |
+         (downloads ? SiteItem::downloaded : 0);
+}
+
+class ProfileObserver final : public Observer {
+ public:
+  void device_opened(const ObservedDevice& device, Time start) override {
+    Profile::current()->record_setup({"open device", number_of(&device)}, start);
+  }
+
+  void image_loaded(const ObservedDevice& device, const Library& /*library*/, Image /*code*/,
+                    Time start) override {
+    Profile::current()->record_setup({"load image", number_of(&device)}, start);
+  }
+
+  void began(const Activity& /*activity*/, const ConstructCall* /*call*/) override {
+    event_ = {now()};
+  }
+
+  // Loading an image is an event of its own, and no cost of the line that happened to be first.
+  void mapped(const Activity& activity) override {
+    event_.start = std::max(event_.start, Profile::end_of_setup());
+    list_items(*activity.mapping, {});
+  }
+
+  void starting(const Activity& activity, Operations operations) override {
+    if (activity.mapping && activity.mapping->clauses().kind == ConstructKind::exit_data &&
+        operations[0].kind == Operation::Kind::download)
+      list_items(*activity.mapping, operations);
+  }
+
+  void parking() override { event_.facts.left_by_thread = Profile::thread_id(); }
+
+  void done(const Activity& /*activity*/, Operations operations, const Job::Costs& costs) override {
+    using enum Operation::Kind;
+    EventFacts& facts = event_.facts;
+    facts.costs += costs;
+    for (const Operation& operation : operations) {
+      if (operation.kind == allocate && operation.storage) ++facts.allocations;
+      if (operation.kind == upload || operation.peer) facts.bytes_to += operation.size;
+      if (operation.kind == download) facts.bytes_from += operation.size;
+    }
+  }
+
+  void ended(const Activity& activity) override {
+    event_.facts.queue = activity.queue_number;
+    Profile::current()->record({activity.name, number_of(activity.device), activity.location,
+                                activity.caller, activity.kernel},
+                               items_, event_);
+    items_.clear();
+  }
+
+ private:
+  static std::int32_t number_of(const ObservedDevice* device) {
+    return device ? static_cast<std::int32_t>(device->number) : -1;
+  }
+
+  void list_items(const Mapping& mapping, Operations operations) {
+    const MapItem* previous = nullptr;
+    for (const Placement& placement : mapping.placements()) {
+      const MapItem& item = *placement.item;
+      if (std::exchange(previous, &item) == &item || item.role != MapItem::Role::map) continue;
+      const std::uint8_t flags = what_happens_to(placement, mapping.clauses().kind, operations);
+      if (flags == 0 || item.size == 0) continue;
+      const std::uint8_t implicit = item.has(abi::map::implicit) ? SiteItem::implicit : 0;
+      items_.push_back({item.name, item.size, static_cast<std::uint8_t>(flags | implicit)});
+      if (items_.size() == max_items_in_profile) break;
+    }
+  }
+
+  Event event_;
+  std::vector<SiteItem> items_;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> make_profile_observer() { return std::make_unique<ProfileObserver>(); }
+
+}  // namespace baton::observe

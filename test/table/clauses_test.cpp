@@ -1,0 +1,130 @@
+// Reading the compiler's arrays.
+#include "runtime/clauses/clauses.h"
+
+#include <gtest/gtest.h>
+
+#include "test/table/stage.h"
+
+namespace baton::test {
+namespace {
+
+namespace map = abi::map;
+using Role = MapItem::Role;
+
+std::uintptr_t at(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+Result<Clauses> read(ConstructKind kind, const std::vector<Clause>& written,
+                     const abi::Mapper* mappers = nullptr, bool always_attaches = false) {
+  std::vector<void*> bases, begins;
+  std::vector<std::int64_t> sizes;
+  std::vector<std::uint64_t> types;
+  for (const Clause& clause : written) {
+    bases.push_back(clause.base);
+    begins.push_back(clause.begin);
+    sizes.push_back(static_cast<std::int64_t>(clause.size));
+    types.push_back(clause.type);
+  }
+  Clauses clauses;
+  BATON_TRY(read_clauses(
+      kind,
+      {written.size(), bases.data(), begins.data(), sizes.data(), types.data(), nullptr, mappers},
+      always_attaches, clauses));
+  return clauses;
+}
+
+struct List {
+  int length;
+  int* items;
+};
+
+int numbers[8];
+List list = {8, numbers};
+
+TEST(Clauses, ARegionsArgumentsKeepTheirOrder) {
+  void* const value = reinterpret_cast<void*>(42);
+  Clauses clauses =
+      read(ConstructKind::region,
+           {{numbers, &numbers[2], 8, map::to | map::kernel_argument},
+            {value, value, 4, map::literal | map::kernel_argument},
+            {numbers, &numbers[6], 4, map::from},
+            {&list, &list, sizeof list, map::is_private | map::to | map::kernel_argument},
+            {numbers, numbers, 0, map::kernel_argument}})
+          .value();
+  ASSERT_EQ(clauses.arguments().size(), 4);
+  EXPECT_EQ(clauses.arguments()[1], 42);
+  ASSERT_EQ(clauses.items.size(), 3);
+  EXPECT_EQ(clauses.items[0].result, 0);
+  EXPECT_EQ(clauses.items[0].begin - clauses.items[0].base, 8);
+  EXPECT_EQ(clauses.items[1].result, no_index);
+  EXPECT_EQ(clauses.items[2].result, 3);
+  EXPECT_EQ(clauses.items[2].role, Role::lookup);
+  ASSERT_EQ(clauses.privates.size(), 1);
+  EXPECT_TRUE(clauses.privates[0].argument == 2 && clauses.privates[0].is_initialized);
+}
+
+TEST(Clauses, AMembersPointeeIsLinkedOnlyWhenMapping) {
+  const std::vector<Clause> written = {
+      {&list, &list, sizeof list, 0},
+      {&list.items, &numbers[1], 4,
+       map::to | map::pointer_and_object | std::uint64_t{1} << map::member_of_shift}};
+  const Clauses entering = read(ConstructKind::enter_data, written).value();
+  ASSERT_EQ(entering.links.size(), 1);
+  EXPECT_EQ(entering.links[0].slot, at(&list.items));
+  EXPECT_EQ(entering.links[0].host_value, at(numbers));
+  EXPECT_EQ(entering.items.at(1).base, at(numbers));
+  EXPECT_TRUE(read(ConstructKind::exit_data, written).value().links.empty());
+}
+
+TEST(Clauses, ADataConstructMapsTheBasePointerThatNoClauseNames) {
+  const Clauses clauses = read(ConstructKind::enter_data,
+                               {{&list.items, numbers, 4, map::to | map::pointer_and_object}})
+                              .value();
+  ASSERT_EQ(clauses.items.size(), 2);
+  EXPECT_EQ(clauses.items[0].role, Role::implied_pointer);
+  EXPECT_EQ(clauses.items[0].begin, at(&list.items));
+}
+
+TEST(Clauses, ASettingMakesEveryAttachmentAlways) {
+  const std::vector<Clause> written = {{&list.items, numbers, 8, map::attach}};
+  EXPECT_EQ(read(ConstructKind::enter_data, written).value().links.at(0).kind,
+            PointerLink::Kind::attach);
+  EXPECT_EQ(read(ConstructKind::enter_data, written, nullptr, true).value().links.at(0).kind,
+            PointerLink::Kind::attach_always);
+}
+
+TEST(Clauses, AMappersComponentsInheritItsModifiers) {
+  const abi::Mapper mapper = [](void* handle, void* base, void* begin, std::int64_t size,
+                                std::uint64_t /*type*/, const char* name) {
+    push_mapper_component(handle, base, begin, size, map::to, name);
+    push_mapper_component(handle, numbers, numbers, sizeof numbers, map::to, name);
+  };
+  const Clauses clauses =
+      read(ConstructKind::enter_data, {{&list, &list, sizeof list, map::to | map::always}}, &mapper)
+          .value();
+  ASSERT_EQ(clauses.items.size(), 3);
+  EXPECT_TRUE(clauses.items[1].begin == at(numbers) && clauses.items[1].has(map::always));
+  EXPECT_EQ(clauses.items[2].role, Role::lookup);
+}
+
+TEST(Clauses, AStridedSectionBecomesItsRuns) {
+  abi::Dimension dimensions[] = {{1, 3, 2 * sizeof(int)}, {0, 1, sizeof(int)}};
+  const std::vector<Clause> written = {{numbers, dimensions, 2, map::to | map::non_contiguous}};
+  const Clauses clauses = read(ConstructKind::update, written).value();
+  ASSERT_EQ(clauses.items.size(), 3);
+  for (std::size_t i = 0; i < 3; ++i)
+    EXPECT_TRUE(clauses.items[i].begin == at(&numbers[1 + 2 * i]) && clauses.items[i].size == 4);
+  EXPECT_FALSE(read(ConstructKind::region, written));
+}
+
+TEST(Clauses, ImpossibleItemsAreNamed) {
+  const auto error_of = [](std::int64_t size, std::uint64_t type) {
+    const auto clauses =
+        read(ConstructKind::region, {{numbers, numbers, static_cast<std::size_t>(size), type}});
+    return clauses ? "" : clauses.error().message;
+  };
+  EXPECT_NE(error_of(-4, map::to).find("-4 bytes"), std::string::npos);
+  EXPECT_NE(error_of(4, 0x100000).find("0x100000"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace baton::test
