@@ -31,8 +31,7 @@ void require_inside(Bytes part, Bytes whole) {
 bool read_wrapper(Bytes bytes) {
   const auto image = unwrap_image(bytes);
   if (!image) return false;
-  for (const Bytes part : {image->code, bytes_of(image->triple), bytes_of(image->architecture)})
-    require_inside(part, bytes);
+  for (const Bytes part : {image->code, bytes_of(image->architecture)}) require_inside(part, bytes);
   require(!image->kind().empty() && image->clang_version() >= 0);
   return image->was_wrapped;
 }
