@@ -3,7 +3,7 @@
 
 #include "runtime/api/routine.h"
 #include "runtime/construct/explicit_copy.h"
-#include "runtime/tasks/libomp.h"
+#include "runtime/program/libomp.h"
 
 using namespace baton;
 

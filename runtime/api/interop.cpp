@@ -2,7 +2,7 @@
 #include "runtime/devices/interop.h"
 
 #include "runtime/api/routine.h"
-#include "runtime/tasks/libomp.h"
+#include "runtime/program/libomp.h"
 
 using namespace baton;
 

@@ -7,7 +7,7 @@
 #include "runtime/construct/construct_lease.h"
 #include "runtime/devices/device_list.h"
 #include "runtime/program/source_text.h"
-#include "runtime/tasks/libomp.h"
+#include "runtime/program/libomp.h"
 
 namespace baton {
 namespace {

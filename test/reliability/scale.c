@@ -11,17 +11,17 @@ struct Footprint {
   long heap_bytes, resident_bytes, descriptors;
 };
 
-// The least of a few counts: a thread that is just starting opens a file for a moment.
+// A simulated driver opens a file of its own when it first poisons a large block.
 static long count_descriptors(void) {
-  long least = -1;
-  for (int sample = 0; sample < 3; ++sample, usleep(10000)) {
-    long count = 0;
-    DIR* folder = opendir("/proc/self/fd");
-    while (readdir(folder) != NULL) ++count;
-    closedir(folder);
-    if (least < 0 || count < least) least = count;
+  long count = 0;
+  DIR* folder = opendir("/proc/self/fd");
+  for (const struct dirent* row; (row = readdir(folder)) != NULL;) {
+    char target[64] = "";
+    (void)!readlinkat(dirfd(folder), row->d_name, target, sizeof target - 1);
+    count += strstr(target, "baton-sim-") == NULL;
   }
-  return least;
+  closedir(folder);
+  return count;
 }
 
 static struct Footprint footprint(void) {

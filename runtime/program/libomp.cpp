@@ -1,4 +1,4 @@
-#include "runtime/tasks/libomp.h"
+#include "runtime/program/libomp.h"
 
 #include <dlfcn.h>
 
