@@ -1,6 +1,6 @@
 # What every construct runs through is compiled as one unit, so that it inlines across files.
 file(GLOB hot_path CONFIGURE_DEPENDS api/constructs.cpp clauses/*.cpp construct/*.cpp mapping/*.cpp
-     program/libomp.cpp program/read_only_memory.cpp table/*.cpp)
+     program/libomp.cpp table/*.cpp)
 file(GLOB rest CONFIGURE_DEPENDS */*.cpp)
 list(REMOVE_ITEM rest ${hot_path})
 

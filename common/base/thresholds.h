@@ -53,6 +53,8 @@ inline constexpr std::size_t max_copy_gap_bytes = 4 * KiB;
 // kernel. More wait until it has finished, which costs a second wait but keeps the engine free.
 inline constexpr std::size_t max_engine_bytes_behind_kernel = 1 * MiB;
 
+inline constexpr std::size_t max_devices = 256;
+
 // With more nowait constructs in flight on a device, the next one waits for its own batch.
 inline constexpr std::size_t max_batches_in_background = 64;
 

@@ -9,10 +9,12 @@ namespace baton {
 Result<> Job::start(Blocking blocking) {
   costs_ = {};
   if (empty()) return {};
-  if (!queue_) [[unlikely]]
-    BATON_TRY(ended_if_failed(create_queue()));
-  return ended_if_failed(context_.info().runs_in_submit ? run_on_caller()
-                                                        : start_in_background(blocking));
+  return ended_if_failed(start_on_queue(blocking));
+}
+
+Result<> Job::start_on_queue(Blocking blocking) {
+  if (!queue_) queue_ = BATON_TRY(context_.create_queue(QueueUse::batches));
+  return context_.info().runs_in_submit ? run_on_caller() : start_in_background(blocking);
 }
 
 Result<bool> Job::poll() {
@@ -58,16 +60,11 @@ Result<> Job::copy_and_wait(std::span<const Copy> copies, v2::Device& source) {
 }
 
 Result<> Job::submit_and_wait(const v2::Batch& batch) {
-  if (!queue_) BATON_TRY(create_queue());
+  if (!queue_) queue_ = BATON_TRY(context_.create_queue(QueueUse::batches));
   costs_ = {.waits = 1};
   BATON_TRY(ended_if_failed(submit(batch)));
   BATON_TRY(ended_if_failed(queue_->wait(ticket_)));
   end();
-  return {};
-}
-
-[[gnu::cold]] Result<> Job::create_queue() {
-  queue_ = BATON_TRY(context_.create_queue(QueueUse::batches));
   return {};
 }
 

@@ -17,7 +17,6 @@ class Job {
     std::size_t waits = 0;
     std::size_t staged_bytes = 0;
 
-    bool operator==(const Costs&) const = default;
     void operator+=(const Costs& more) {
       waits += more.waits;
       staged_bytes += more.staged_bytes;
@@ -68,7 +67,7 @@ class Job {
   Result<> copy_and_wait(std::span<const Copy> copies, v2::Device& source);
 
  private:
-  Result<> create_queue();
+  Result<> start_on_queue(Blocking blocking);
   Result<> run_on_caller();
   Result<> start_in_background(Blocking blocking);
   Result<> submit_next_batch();

@@ -9,7 +9,7 @@ using namespace baton;
 namespace {
 
 using Location = const abi::SourceLocation*;
-using Property = Interop::Property;
+using Property = InteropProperty;
 
 // omp_interop_rc_t. The three type codes say which type the property does have.
 enum Code : int {
@@ -54,13 +54,13 @@ Interop* create(std::int64_t device_number) {
   if (device_list().count() == 0) return nullptr;
   auto* device = value_or_warn<TargetDevice*>(
       "interop init", device_for_routine(static_cast<int>(device_number)), nullptr);
-  return device ? new Interop(*device) : nullptr;
+  return device ? new Interop{*device} : nullptr;
 }
 
 void synchronize(Location location, Interop* interop) {
   if (!interop) return;
   if (const auto result = interop->wait(); !result && result.error().kind != ErrorKind::driver_gone)
-    interop->device().report_construct_failure("interop", location, result.error());
+    interop->device.report_construct_failure("interop", location, result.error());
 }
 
 // From the second form of the ABI.
@@ -141,17 +141,22 @@ BATON_EXPORT void __tgt_target_sync(Location, int /*thread*/, void* /*task*/, vo
 BATON_EXPORT int ompx_interop_add_completion_callback(Interop* interop, Interop::Callback callback,
                                                       void* data) {
   if (!interop || !callback) return other;
-  interop->on_completion(callback, data);
+  const std::lock_guard lock(interop->mutex);
+  interop->callbacks.emplace_back(callback, data);
   return success;
 }
 
 BATON_EXPORT std::intptr_t omp_get_interop_int(const Interop* interop, Property property,
                                                int* code) {
-  return can_read(interop, property, type_int, code) ? interop->integer(property) : 0;
+  if (!can_read(interop, property, type_int, code)) return 0;
+  if (property == Property::device_number) return interop->device.number();
+  return property == Property::vendor ? interop->identity().vendor : interop->identity().runtime;
 }
 
 BATON_EXPORT const char* omp_get_interop_str(const Interop* interop, Property property, int* code) {
-  return can_read(interop, property, type_text, code) ? interop->text(property) : nullptr;
+  if (!can_read(interop, property, type_text, code)) return nullptr;
+  const InteropIdentity identity = interop->identity();
+  return property == Property::vendor_name ? identity.vendor_name : identity.runtime_name;
 }
 
 BATON_EXPORT void* omp_get_interop_ptr(Interop* interop, Property property, int* code) {
@@ -172,13 +177,9 @@ BATON_EXPORT const char* omp_get_interop_type_desc(const Interop* interop, Prope
   const PropertyInfo* info = info_of(property);
   if (!interop || !info) return nullptr;
   if (info->type != type_pointer) return info->type == type_int ? "int" : "const char *";
-  const Vendor vendor = interop->device().context().info().vendor;
-  const auto by_vendor = [&](const char* amd, const char* nvidia) {
-    return vendor == Vendor::amd ? amd : vendor == Vendor::nvidia ? nvidia : "void *";
-  };
-  if (property == Property::device) return by_vendor("hsa_agent_t", "CUdevice");
-  if (property == Property::device_context) return by_vendor("void *", "CUcontext");
-  return property == Property::targetsync ? by_vendor("hsa_queue_t *", "CUstream") : "void *";
+  if (property == Property::device) return interop->identity().device_type;
+  if (property == Property::device_context) return interop->identity().context_type;
+  return property == Property::targetsync ? interop->identity().queue_type : "void *";
 }
 
 BATON_EXPORT const char* omp_get_interop_rc_desc(const Interop* /*interop*/, int code) {

@@ -1,6 +1,7 @@
 #include "runtime/clauses/strided_section.h"
 
 #include <algorithm>
+#include <span>
 
 #include "runtime/program/registry.h"
 

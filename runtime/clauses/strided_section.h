@@ -1,9 +1,6 @@
 // A rectangular selection of array elements, as the contiguous runs that make it up.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "baton/result.h"
 #include "runtime/program/abi.h"
 

@@ -24,8 +24,4 @@ Construct& ConstructLease::take_from_pool(TargetDevice& device) {
   return *new Construct(device, pool.next_number());
 }
 
-void ConstructLease::return_to_pool(Construct& construct) {
-  construct.device().constructs().give_back(construct);
-}
-
 }  // namespace baton

@@ -24,7 +24,7 @@ class ConstructLease {
 
   // The caller must return it to the pool in the end.
   Construct& release() { return *std::exchange(construct_, nullptr); }
-  static void return_to_pool(Construct& construct);
+  static void return_to_pool(Construct& idle) { idle.device().constructs().give_back(idle); }
 
  private:
   static Construct& take_from_pool(TargetDevice& device);

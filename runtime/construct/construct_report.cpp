@@ -36,8 +36,6 @@ void ConstructReport::job_starting(const void* not_the_programs) {
   tell_starting();
 }
 
-void ConstructReport::job_done() { tell_done(job_.costs()); }
-
 void ConstructReport::ended(const Claim& claim) {
   for (const NewStorage::Piece& piece : activity_.mapping->private_storage())
     if (piece.original.begin != 0) add(Operation::Kind::release, nullptr, piece.storage.address, 0);

@@ -27,7 +27,7 @@ class ConstructReport {
   // An upload from `not_the_programs` is the runtime's own business.
   void job_starting(const void* not_the_programs);
   void parking() { observers_.tell(&observe::Observer::parking); }
-  void job_done();
+  void job_done() { tell_done(job_.costs()); }
 
   void ended(const Claim& claim);
   void failing() { observers_.tell(&observe::Observer::failing, activity_); }

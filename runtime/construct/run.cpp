@@ -6,8 +6,8 @@
 #include "common/base/report.h"
 #include "runtime/construct/construct_lease.h"
 #include "runtime/devices/device_list.h"
-#include "runtime/program/source_text.h"
 #include "runtime/program/libomp.h"
+#include "runtime/program/source_text.h"
 
 namespace baton {
 namespace {
@@ -34,12 +34,10 @@ namespace {
 TargetDevice* device_for_construct(const abi::SourceLocation* location, std::int64_t number) {
   if (number == abi::default_device) number = libomp::default_device();
   TargetDevice* device = DeviceList::if_open(number);
-  if (!device) [[unlikely]]
-    device = open_for_construct(location, number);
-  if (device) {
-    if (const auto current = device->wait_until_current(); !current) [[unlikely]]
-      device->report_construct_failure("target construct", location, current.error());
-  }
+  if (!device) device = open_for_construct(location, number);
+  if (!device) return nullptr;
+  const Result<> current = device->wait_until_current();
+  if (!current) device->report_construct_failure("target construct", location, current.error());
   return device;
 }
 

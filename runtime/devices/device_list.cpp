@@ -30,7 +30,7 @@ void DeviceList::select_if_needed() {
     return;
   const NoCancellation guard;
   const Registry::Snapshot program = registry().snapshot();
-  auto selected = selector_.select(settings().plugins, program);
+  auto selected = select_devices(settings().plugins, program, backends_);
   if (!selected) report_fatal(selected.error().message);
   selection_ = *std::move(selected);
   if (selection_.devices.size() > max_devices) selection_.devices.resize(max_devices);
@@ -60,14 +60,8 @@ std::string DeviceList::why_empty() {
 }
 
 Result<const ChosenDevice*> DeviceList::find(std::int64_t number) {
-  const std::lock_guard lock(mutex_);
-  return find_locked(number);
-}
-
-Result<const ChosenDevice*> DeviceList::find_locked(std::int64_t number) {
   if (number == abi::initial_device) return nullptr;
-  select_if_needed();
-  const std::int64_t count = std::ssize(selection_.devices);
+  const std::int64_t count = this->count();
   if (number == count) return nullptr;
   if (number >= 0 && number < count) return &selection_.devices[number];
   if (count == 0) return fail("there is no device {}, only the host, which is number 0", number);
@@ -79,8 +73,8 @@ Result<TargetDevice*> DeviceList::open(std::int64_t number) {
   if (TargetDevice* device = if_open(number)) return device;
   const NoCancellation guard;
   observe::start();
+  const ChosenDevice* chosen = BATON_TRY(find(number));
   const std::lock_guard lock(mutex_);
-  const ChosenDevice* chosen = BATON_TRY(find_locked(number));
   if (!chosen || if_open(number)) return if_open(number);
   if (was_forked_after_selection_ && !chosen->backend->properties(chosen->index).runs_host_code)
     return driver_lost_in_fork();

@@ -11,8 +11,6 @@ namespace baton {
 
 class DeviceList {
  public:
-  static constexpr std::size_t max_devices = 256;
-
   // Null unless that device is open.
   static TargetDevice* if_open(std::int64_t number) {
     return static_cast<std::uint64_t>(number) < max_devices
@@ -41,7 +39,6 @@ class DeviceList {
  private:
   void select_if_needed();
   void announce_fallback();
-  Result<const ChosenDevice*> find_locked(std::int64_t number);
   static void before_fork();
   static void after_fork(bool is_child);
   static void run_device_destructors();
@@ -49,7 +46,7 @@ class DeviceList {
   static constinit inline std::array<std::atomic<TargetDevice*>, max_devices> open_devices_ = {};
 
   std::mutex mutex_;
-  DeviceSelector selector_;
+  std::map<std::string, std::unique_ptr<Backend>> backends_;
   DeviceSelection selection_;
   std::atomic<int> settled_count_ = 0;
   std::uint64_t selected_at_ = Registry::no_epoch;

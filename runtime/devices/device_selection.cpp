@@ -7,13 +7,6 @@
 namespace baton {
 namespace {
 
-std::vector<OffloadImage> all_images(const Registry::Snapshot& program) {
-  std::vector<OffloadImage> images;
-  for (const auto& library : program.libraries)
-    images.insert(images.end(), library->images.begin(), library->images.end());
-  return images;
-}
-
 // A program that has no image yet may still allocate, or load a library later.
 Result<std::vector<ChosenDevice>> usable_devices(Backend& backend,
                                                  std::span<const OffloadImage> images,
@@ -42,19 +35,22 @@ Result<std::vector<ChosenDevice>> usable_devices(Backend& backend,
 
 }  // namespace
 
-Result<DeviceSelection> DeviceSelector::select(const std::string& plugin_list,
-                                               const Registry::Snapshot& program) {
+Result<DeviceSelection> select_devices(const std::string& plugin_list,
+                                       const Registry::Snapshot& program,
+                                       std::map<std::string, std::unique_ptr<Backend>>& loaded) {
   BATON_TRY(program.check());
   const auto names = parse_plugin_list(plugin_list);
   if (!names) return no_usable_device(plugin_list, names.error().message);
 
   const bool is_automatic = plugin_list.empty();
-  const std::vector<OffloadImage> images = all_images(program);
+  std::vector<OffloadImage> images;
+  for (const auto& library : program.libraries)
+    images.insert(images.end(), library->images.begin(), library->images.end());
   DeviceSelection selection;
   for (const std::string& name : *names) {
-    const auto loaded = backend_named(name);
-    if (!loaded) return no_usable_device(plugin_list, loaded.error().message);
-    Backend& backend = **loaded;
+    auto made = loaded[name] ? std::move(loaded[name]) : load_backend(name, settings().policy);
+    if (!made) return no_usable_device(plugin_list, made.error().message);
+    Backend& backend = *(loaded[name] = *std::move(made));
     if (is_automatic && backend.is_host() && !selection.devices.empty()) break;
     const auto is_its_kind = [&](const OffloadImage& image) { return backend.recognizes(image); };
     if (is_automatic && !backend.is_host() && !images.empty() &&
@@ -72,12 +68,6 @@ Result<DeviceSelection> DeviceSelector::select(const std::string& plugin_list,
   if (!is_automatic && selection.devices.empty())
     return no_usable_device(plugin_list, selection.passed_over);
   return selection;
-}
-
-Result<Backend*> DeviceSelector::backend_named(const std::string& name) {
-  const auto found = std::ranges::find(backends_, name, &Backend::name);
-  if (found != backends_.end()) return found->get();
-  return backends_.emplace_back(BATON_TRY(load_backend(name, settings().policy))).get();
 }
 
 }  // namespace baton

@@ -1,6 +1,8 @@
 // Decides which devices the program sees, from LIBOMPTARGET_PLUGIN and the program's images.
 #pragma once
 
+#include <map>
+
 #include "common/backend/backend.h"
 #include "runtime/program/registry.h"
 
@@ -17,17 +19,12 @@ struct DeviceSelection {
   std::string passed_over;  // Why plugins that were tried have no usable device.
 };
 
-class DeviceSelector {
- public:
-  // With a plugin list: the usable devices of each plugin in turn, and an error if there are none.
-  // Without: the GPUs that fit an image, else the host devices, else nothing.
-  // A driver is started only if the list names it or an image is of its kind.
-  Result<DeviceSelection> select(const std::string& plugin_list, const Registry::Snapshot& program);
-
- private:
-  Result<Backend*> backend_named(const std::string& name);
-
-  std::vector<std::unique_ptr<Backend>> backends_;
-};
+// With a plugin list: the usable devices of each plugin in turn, and an error if there are none.
+// Without: the GPUs that fit an image, else the host devices, else nothing. A driver is started
+// only if the list names it or an image is of its kind. `loaded` keeps the plugins from call to
+// call.
+Result<DeviceSelection> select_devices(const std::string& plugin_list,
+                                       const Registry::Snapshot& program,
+                                       std::map<std::string, std::unique_ptr<Backend>>& loaded);
 
 }  // namespace baton

@@ -91,26 +91,23 @@ Result<> ImageCache::construct(Resident& resident) {
 }
 
 Result<> ImageCache::map_symbols(Resident& resident) {
+  // Two libraries that define one inline variable share the host's; the first has the mapping.
+  const auto map = [&](const void* host, std::size_t size, std::byte* device) {
+    if (map_symbol(home_.device.table, host, size, device)) resident.mapped_symbols.push_back(host);
+  };
   const Library& library = *resident.library;
   for (const auto& [address, size, name] : library.variables) {
     const Global global = BATON_TRY(resident.image->variable(name, size));
     // With unified memory every variable is a pointer to the host's.
     if (library.requirements & abi::requirement::unified_shared_memory)
       BATON_TRY(resident.image->write_and_wait(global, address, size));
-    map_permanently(resident, address, size, static_cast<std::byte*>(global.address));
+    map(address, size, static_cast<std::byte*>(global.address));
   }
   // A pointer to an indirect function is then translated like any other that a region uses.
   for (const auto& function : library.indirect_functions)
     if (function.table_bytes == 0)
-      map_permanently(resident, function.host_address, 1,
-                      BATON_TRY(resident.image->wait_for_address(function)));
+      map(function.host_address, 1, BATON_TRY(resident.image->wait_for_address(function)));
   return {};
-}
-
-// Two libraries that define one inline variable share the host's; the first has the mapping.
-void ImageCache::map_permanently(Resident& resident, const void* host, std::size_t size,
-                                 std::byte* device) {
-  if (map_symbol(home_.device.table, host, size, device)) resident.mapped_symbols.push_back(host);
 }
 
 void ImageCache::wait_for_destructors() {

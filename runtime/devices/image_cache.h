@@ -60,7 +60,6 @@ class ImageCache {
   Result<> load(Resident& resident, const OffloadImage& image);
   Result<> construct(Resident& resident);
   Result<> map_symbols(Resident& resident);
-  void map_permanently(Resident& resident, const void* host, std::size_t size, std::byte* device);
   void run_destructors(Resident& resident);
   void unload(Resident& resident);
 

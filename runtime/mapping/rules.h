@@ -5,10 +5,31 @@
 // is the transaction's business. With unified memory, only `close` items get storage.
 #pragma once
 
+#include "runtime/clauses/clauses.h"
 #include "runtime/mapping/copy_list.h"
-#include "runtime/mapping/placement.h"
 
-namespace baton::rules {
+namespace baton {
+
+// Where a map item lies on the device. An item that reaches over several entries, as one of an
+// update may, has a placement in each.
+struct Placement {
+  const MapItem* item;
+  Entry* entry;         // Null if the item is not on the device.
+  bool is_new = false;  // This construct has created the entry.
+
+  // Whether the item asks for a copy in this direction, should the rules call for one.
+  bool asks_for(std::uint64_t direction) const {
+    return entry && item->role == MapItem::Role::map && item->has(direction);
+  }
+
+  // What is not mapped keeps its host value (OpenMP 5.2, 5.8.6).
+  std::uintptr_t device_base() const {
+    if (entry) return entry->translate(item->base);
+    return item->has(abi::map::null_if_absent) && item->size == 0 ? 0 : item->base;
+  }
+};
+
+namespace rules {
 
 using Placements = std::vector<Placement>;
 
@@ -43,4 +64,5 @@ Result<> find_existing(Transaction& table, const Clauses& clauses, bool is_unifi
 void unmap(Transaction& table, const Placements& placements, CopyLists& copies);
 void update(Transaction& table, const Placements& placements, CopyLists& copies);
 
-}  // namespace baton::rules
+}  // namespace rules
+}  // namespace baton

@@ -53,16 +53,9 @@ std::string describe(const Entry& entry) {
 }
 
 const char* name_of_mode(ExecutionMode mode) {
-  switch (mode) {
-    case ExecutionMode::bare:
-      return "bare";
-    case ExecutionMode::generic:
-      return "Generic";
-    case ExecutionMode::generic_as_spmd:
-      return "Generic-SPMD";
-    default:
-      return "SPMD";
-  }
+  if (mode == ExecutionMode::bare) return "bare";
+  if (mode == ExecutionMode::generic) return "Generic";
+  return mode == ExecutionMode::generic_as_spmd ? "Generic-SPMD" : "SPMD";
 }
 
 void print_launch(const ObservedDevice& device, const KernelPlan& kernel, const Launch& launch) {

@@ -6,10 +6,13 @@
 
 #include "common/image/kernel_plan.h"
 #include "runtime/mapping/mapping.h"
-#include "runtime/observe/clock.h"
 #include "runtime/program/library.h"
 
 namespace baton::observe {
+
+using Time = std::chrono::steady_clock::time_point;
+
+inline Time now() { return std::chrono::steady_clock::now(); }
 
 // An open device. It lasts as long as the process.
 struct ObservedDevice {

@@ -47,12 +47,8 @@ constexpr Tool no_tool = {};
 constinit std::atomic<const Tool*> current_tool = &no_tool;
 constinit std::atomic<Id> last_id = 0;
 
-// A list that only grows, of the devices that the tool has been told of.
-struct OpenedDevice {
-  int number;
-  const OpenedDevice* earlier;
-};
-constinit std::atomic<const OpenedDevice*> last_opened = nullptr;
+// The devices that the tool has been told of.
+constinit std::array<std::atomic<bool>, max_devices> is_opened = {};
 
 const Tool& tool() { return *current_tool.load(std::memory_order_acquire); }
 
@@ -60,8 +56,8 @@ Id next_id() { return last_id.fetch_add(1, std::memory_order_relaxed) + 1; }
 
 // This runs at exit before libomp finalizes the tool, which it does as a library's destructor.
 void finalize_devices() {
-  for (const OpenedDevice* device = last_opened; device; device = device->earlier)
-    if (auto* callback = tool().device_finalize) callback(device->number);
+  for (int device = 0; device < std::ssize(is_opened); ++device)
+    if (auto* callback = tool().device_finalize; callback && is_opened[device]) callback(device);
 }
 
 int take_callbacks(Lookup lookup, int /*initial_device*/, ToolData* /*data*/) {
@@ -98,25 +94,20 @@ struct Connection {
   ToolData data;
 };
 
-// An operation in OMPT's terms. Where LLVM's runtime and the standard leave a choice, it is LLVM's.
-struct DataOperation {
-  int kind;
-  Address from;
-  int from_device;
-  Address to;
-  int to_device;
+// One end of an operation, in OMPT's terms.
+struct End {
+  Address address;
+  int device;
 };
 
-DataOperation translate(const Operation& operation) {
-  const int kind = static_cast<int>(operation.kind) + 1;
-  const int device = static_cast<int>(operation.device->number);
-  const int other =
-      static_cast<int>(operation.peer ? operation.peer->number : operation.device->host_number);
-  if (operation.kind == Operation::Kind::download)
-    return {kind, operation.storage, device, operation.host, other};
-  if (operation.kind == Operation::Kind::release)
-    return {kind, operation.storage, device, nullptr, -1};
-  return {kind, operation.host, other, operation.storage, device};
+// From and to. Where the standard leaves a choice, it is that of LLVM's runtime.
+std::pair<End, End> ends_of(const Operation& operation) {
+  const End device = {operation.storage, static_cast<int>(operation.device->number)};
+  const auto other = operation.peer ? operation.peer->number : operation.device->host_number;
+  const End host = {operation.host, static_cast<int>(other)};
+  if (operation.kind == Operation::Kind::release) return {device, {nullptr, -1}};
+  return operation.kind == Operation::Kind::download ? std::pair(device, host)
+                                                     : std::pair(host, device);
 }
 
 // The tool's operations never overlap. So those that run as a whole do so within one of them: the
@@ -135,7 +126,7 @@ class ToolObserver final : public Observer {
     // There is no device tracing interface, so nothing can be looked up.
     const Lookup nothing = [](const char*) -> void* { return nullptr; };
     const int number = static_cast<int>(device.number);
-    last_opened = new OpenedDevice{number, last_opened};  // Devices open one at a time.
+    is_opened[number] = true;
     if (auto* callback = tool().device_initialize)
       callback(number, device.context.info().architecture.c_str(), &device, nothing, nullptr);
   }
@@ -194,12 +185,6 @@ class ToolObserver final : public Observer {
       for (const int endpoint : {scope_begin, scope_end}) call_operation(endpoint, operation);
   }
 
-  void call_operation(int endpoint, const Operation& operation) {
-    if (endpoint == scope_begin) operation_id_ = 0;
-    if (operation.kind == Operation::Kind::launch) return call_launch(endpoint);
-    call_data_operation(endpoint, operation);
-  }
-
   void call_target(int endpoint) {
     const int device = static_cast<int>(device_);
     if (const Tool& callbacks = tool(); callbacks.target_emi) {
@@ -217,19 +202,22 @@ class ToolObserver final : public Observer {
     }
   }
 
-  void call_data_operation(int endpoint, const Operation& operation) {
+  void call_operation(int endpoint, const Operation& operation) {
+    if (endpoint == scope_begin) operation_id_ = 0;
+    if (operation.kind == Operation::Kind::launch) return call_launch(endpoint);
     const Tool& callbacks = tool();
     if (!callbacks.data_op_emi && !callbacks.data_op) return;
-    const auto [kind, from, from_device, to, to_device] = translate(operation);
+    const int kind = static_cast<int>(operation.kind) + 1;
+    const auto [from, to] = ends_of(operation);
     // The plain form comes once: for an allocation, when its address is known.
     const int plain_endpoint =
         operation.kind == Operation::Kind::allocate ? scope_end : scope_begin;
     if (callbacks.data_op_emi) {
-      callbacks.data_op_emi(endpoint, target_task_, &target_, &operation_id_, kind, from,
-                            from_device, to, to_device, operation.size, caller_);
+      callbacks.data_op_emi(endpoint, target_task_, &target_, &operation_id_, kind, from.address,
+                            from.device, to.address, to.device, operation.size, caller_);
     } else if (endpoint == plain_endpoint) {
-      callbacks.data_op(target_.value, next_id(), kind, from, from_device, to, to_device,
-                        operation.size, caller_);
+      callbacks.data_op(target_.value, next_id(), kind, from.address, from.device, to.address,
+                        to.device, operation.size, caller_);
     }
   }
 

@@ -79,12 +79,18 @@ class Profile::Buffer {
     // Background work overlaps on its thread, which viewers cannot draw, but never on its queue.
     const std::uint32_t lane =
         event.facts.left_by_thread ? queue_lane(site, *event.facts.queue) : thread_id();
-    KnownSite& known = find_site(site, items);
-    if (known.lane != lane || known.facts != event.facts) [[unlikely]]
-      describe(known, lane, event.facts);
-
-    Cursor out = make_room(known.text.size() + max_bytes_of_numbers);
-    out.text(known.text);
+    const std::string& opening = find_site(site, items).opening;
+    Cursor out = make_room(opening.size() + max_bytes_of_numbers);
+    out.text(opening);
+    const EventFacts& facts = event.facts;
+    if (facts.queue) out.number(R"(,"queue":)", *facts.queue);
+    out.unless_zero(R"(,"thread":)", facts.left_by_thread);
+    out.unless_zero(R"(,"waits":)", facts.costs.waits);
+    out.unless_zero(R"(,"to":)", facts.bytes_to);
+    out.unless_zero(R"(,"from":)", facts.bytes_from);
+    out.unless_zero(R"(,"staged":)", facts.costs.staged_bytes);
+    out.unless_zero(R"(,"allocs":)", facts.allocations);
+    out.number(R"(},"tid":)", lane);
     out.microseconds(R"(,"ts":)", event.start - profile_.file_.origin());
     out.microseconds(R"(,"dur":)", end - event.start);
     out.text("}");
@@ -108,31 +114,8 @@ class Profile::Buffer {
     std::uint64_t epoch = Registry::no_epoch;
     Site site;
     std::vector<SiteItem> items;
-
-    // The last event's text, up to its times. Most events differ from that in nothing else.
-    std::string text;
-    std::size_t opening_size = 0;  // So much of the text depends on the site alone.
-    std::uint32_t lane = 0;        // Not 0 once the text is whole.
-    EventFacts facts;
+    std::string opening;  // The text that all its events start with.
   };
-
-  [[gnu::noinline, gnu::flatten]] static void describe(KnownSite& known, std::uint32_t lane,
-                                                       const EventFacts& facts) {
-    std::array<char, max_bytes_of_numbers> numbers;
-    Cursor out{numbers.data()};
-    if (facts.queue) out.number(R"(,"queue":)", *facts.queue);
-    out.unless_zero(R"(,"thread":)", facts.left_by_thread);
-    out.unless_zero(R"(,"waits":)", facts.costs.waits);
-    out.unless_zero(R"(,"to":)", facts.bytes_to);
-    out.unless_zero(R"(,"from":)", facts.bytes_from);
-    out.unless_zero(R"(,"staged":)", facts.costs.staged_bytes);
-    out.unless_zero(R"(,"allocs":)", facts.allocations);
-    out.number(R"(},"tid":)", lane);
-    known.text.resize(known.opening_size);
-    known.text.append(numbers.data(), out.next - numbers.data());
-    known.lane = lane;
-    known.facts = facts;
-  }
 
   // A site may lie in either of two slots, so that two which collide do not evict each other.
   KnownSite& find_site(const Site& site, std::span<const SiteItem> items) {
@@ -161,7 +144,6 @@ class Profile::Buffer {
                     fmt::format(",\n"
                                 R"({{"ph":"X","name":{},"pid":{},"args":{{"site":{},"device":{})",
                                 text.name, profile_.process_, id, site.device)};
-    sites_[slot].opening_size = sites_[slot].text.size();
     return sites_[slot];
   }
 
@@ -224,7 +206,7 @@ void Profile::start() {
     current_ = profile;
     std::atexit(begin_exit);
     set_last_act(finish);
-    EndingSignals<finish>::watch();
+    watch_ending_signals<finish>();
     pthread_atfork(nullptr, nullptr, restart_in_child);
     return result;
   });

@@ -24,8 +24,6 @@ struct EventFacts {
   std::size_t bytes_from = 0;
   std::size_t allocations = 0;
   Job::Costs costs;
-
-  bool operator==(const EventFacts&) const = default;
 };
 
 struct Event {

@@ -154,13 +154,11 @@ TraceFile::Writer::Writer(TraceFile& file) : file_(file) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &signals_blocked_before_);
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_before_);
   file_.mutex_.lock();
 }
 
 TraceFile::Writer::~Writer() {
   file_.mutex_.unlock();
-  pthread_setcancelstate(cancel_state_before_, nullptr);
   pthread_sigmask(SIG_SETMASK, &signals_blocked_before_, nullptr);
 }
 

@@ -10,8 +10,8 @@
 #include <mutex>
 #include <string>
 
-#include "baton/result.h"
-#include "runtime/observe/clock.h"
+#include "common/base/no_cancellation.h"
+#include "runtime/observe/observer.h"
 
 namespace baton::observe {
 
@@ -35,7 +35,7 @@ class TraceFile {
    private:
     TraceFile& file_;
     sigset_t signals_blocked_before_;
-    int cancel_state_before_ = 0;
+    NoCancellation no_cancellation_;
   };
 
   // The pattern is LIBOMPTARGET_PROFILE's. A forked child never takes its parent's file.

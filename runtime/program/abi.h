@@ -1,5 +1,4 @@
-// The structures and flags that clang 16 to 23 emit for libomptarget, beyond those that plugins
-// see.
+// The structures and flags that clang 16 to 23 emit, beyond those that plugins see.
 #pragma once
 
 #include "common/base/compiler_abi.h"

@@ -26,13 +26,14 @@ class AddressMap {
     Element* above;
   };
 
+  AddressMap() { leaves_.try_emplace(0); }
+
   Neighbours around(std::uintptr_t address) {
     const auto leaf = leaf_for(address);
     Leaf& elements = leaf->second;
     const auto above = first_above(elements, address);
     Neighbours found = {above == elements.begin() ? nullptr : &above[-1],
                         above == elements.end() ? nullptr : &*above};
-    if (leaves_.size() == 1) return found;
     if (!found.at_or_below && leaf != leaves_.begin())
       if (Leaf& lower = std::prev(leaf)->second; !lower.empty()) found.at_or_below = &lower.back();
     if (!found.above)
@@ -66,20 +67,14 @@ class AddressMap {
   using Leaf = std::vector<Element>;
   static constexpr std::size_t max_leaf_size = 128;
 
-  auto leaf_for(std::uintptr_t address) {
-    return leaves_.size() == 1 ? leaves_.begin() : std::prev(leaves_.upper_bound(address));
-  }
+  auto leaf_for(std::uintptr_t address) { return std::prev(leaves_.upper_bound(address)); }
 
   static auto first_above(Leaf& elements, std::uintptr_t address) {
     return std::ranges::upper_bound(elements, address, {}, &Element::address);
   }
 
   // By the lowest address that each may hold. Only the first, which stays, is ever empty.
-  std::map<std::uintptr_t, Leaf> leaves_ = [] {
-    std::map<std::uintptr_t, Leaf> first;
-    first.try_emplace(0);
-    return first;
-  }();
+  std::map<std::uintptr_t, Leaf> leaves_;
 };
 
 }  // namespace baton

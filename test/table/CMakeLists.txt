@@ -10,7 +10,6 @@ set(product
     mapping/table_routines.cpp
     program/library.cpp
     program/loaded_object.cpp
-    program/read_only_memory.cpp
     program/registry.cpp
     program/source_text.cpp
     table/entry_index.cpp
