@@ -43,12 +43,18 @@ TEST(Ompt, AToolGetsTheEventsThatStockGivesIt) {
 }
 
 TEST(Ompt, NowaitConstructsHaveKindsOfTheirOwn) {
-  std::vector<std::string> kinds;
-  for (const auto& lines :
-       events_of(watched_on_host.on_baton("host", {"every_kind_deferred"}), "emi"))
-    for (const std::string& line : lines)
-      if (line.starts_with("target endpoint=1")) kinds.push_back(split(line, ' ').at(2));
-  EXPECT_EQ(kinds, (std::vector<std::string>{"kind=10", "kind=9", "kind=12", "kind=11"}));
+  for (const auto& [plugin, target] :
+       {std::pair("host", "x86_64"), {"amdgpu", "gfx90a"}, {"cuda", "sm_90"}}) {
+    if (const auto why = watched.missing(target); !why.empty()) GTEST_SKIP() << why;
+    for (const char* form : {"plain", "emi"}) {
+      std::vector<std::string> kinds;  // At each construct's beginning, and at its end.
+      for (const auto& lines : events_of(watched.on_baton(plugin, {"every_kind_deferred"}), form))
+        for (const std::string& line : lines)
+          if (line.starts_with("target ")) kinds.push_back(split(line, ' ').at(2));
+      EXPECT_EQ(kinds, split("kind=10 kind=10 kind=9 kind=9 kind=12 kind=12 kind=11 kind=11", ' '))
+          << plugin << ' ' << form;
+    }
+  }
 }
 
 TEST(Ompt, GpusGiveTheSameTargetEvents) {

@@ -5,8 +5,10 @@ target_compile_options(baton_test_matrix PRIVATE -O0)
 set_target_properties(baton_test_matrix PROPERTIES BATON_UNINSTRUMENTED ON)
 target_link_libraries(baton_test_matrix PUBLIC baton_test_support GTest::gtest)
 
+baton_offload_program(corners SOURCE corners.cpp CLANG 19 22
+                      OPTIONS -fopenmp-version=51 -fopenmp-extensions)
 baton_test(openmp_matrix SOURCES matrix_test.cpp LIBRARIES baton_test_matrix
-           DEPENDS ${product} offload_programs offload_gfx942_programs SHARDS 4
+           DEPENDS ${product} offload_programs offload_gfx942_programs offload_corners SHARDS 4
            TIMEOUT 900)
 baton_test(openmp_test SOURCES counts_test.cpp process_test.cpp
            DEPENDS ${product} offload_regions offload_unified offload_lifetime offload_counter

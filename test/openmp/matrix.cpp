@@ -113,7 +113,8 @@ class ProgramRun : public testing::Test {
   Configuration configuration_;
 };
 
-// A line of the manifest reads: name compilers plugins cases|whole variables...
+}  // namespace
+
 void register_program(const Matrix& matrix, const std::string& line) {
   const std::vector<std::string> fields = split(line, ' ');
   const bool has_cases = fields.at(3) == "cases";
@@ -132,8 +133,6 @@ void register_program(const Matrix& matrix, const std::string& line) {
     }
   }
 }
-
-}  // namespace
 
 bool Case::is_met_by(const Outcome& outcome) const {
   if (error.empty()) return outcome.passed();

@@ -40,6 +40,10 @@ bool is_built_for(int clang, const Configuration& configuration);
 // The matrix must outlive the tests.
 void register_matrix(const Matrix& matrix);
 
+// The same for one program, which a line "name compilers plugins cases|whole variables..."
+// describes.
+void register_program(const Matrix& matrix, const std::string& line);
+
 // BATON_TEST_SEEDS, or 1.
 int seeds_per_case();
 

@@ -4,9 +4,11 @@
 namespace baton::test {
 namespace {
 
+const std::vector<Configuration> defaults = {
+    {"host", "host", "x86_64"}, {"amdgpu", "amdgpu", "gfx90a"}, {"cuda", "cuda", "sm_90"}};
+
 std::vector<Configuration> configurations() {
-  std::vector<Configuration> all = {
-      {"host", "host", "x86_64"}, {"amdgpu", "amdgpu", "gfx90a"}, {"cuda", "cuda", "sm_90"}};
+  std::vector<Configuration> all = defaults;
   const std::vector<std::string> modes = {"auto", "engine", "kernel"};
   for (const std::string& mode : modes)
     all.push_back({"cuda_" + mode, "cuda", "sm_90", {{"BATON_COPY", mode}}, false});
@@ -38,6 +40,11 @@ Command on_baton(const Program& program, const std::string& plugin,
 
 const Matrix matrix{configurations(), in_matrix, on_baton};
 const bool is_registered = (register_matrix(matrix), true);
+
+// Its cases concern neither the copy modes nor the driver, so the defaults are enough.
+const Matrix by_default{defaults, in_matrix, on_baton};
+const bool has_corners =
+    (register_program(by_default, "corners 19,22 host,amdgpu,cuda cases"), true);
 
 }  // namespace
 }  // namespace baton::test
