@@ -4,7 +4,8 @@
 # to both the compile and the link step. The project's compiler must be clang.
 #
 # The program is linked against its compiler's own runtime, and has Baton's folder as its RUNPATH.
-# So it runs on Baton as it is, and `baton compare` can still put it on stock.
+# So it runs on Baton as it is, and `baton compare` can still put it on stock. It also links
+# libbaton-tasks.so, before libomp, so that chains of nowait constructs are queued ahead.
 function(baton_add_offload_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;ARCHITECTURES;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES OR NOT arg_ARCHITECTURES)
@@ -20,6 +21,8 @@ function(baton_add_offload_program name)
   target_link_options(${name} PRIVATE ${flags} $<$<NOT:$<CONFIG:Release>>:-O2> ${arg_OPTIONS}
                                       "-L${clang_libraries}" LINKER:--enable-new-dtags)
   get_target_property(runtime Baton::baton RUNTIME_DIR)
+  target_link_options(${name} PRIVATE LINKER:--push-state,--no-as-needed
+                      "${runtime}/libbaton-tasks.so" LINKER:--pop-state)
   set_property(TARGET ${name} APPEND PROPERTY BUILD_RPATH "${runtime}")
   set_property(TARGET ${name} APPEND PROPERTY INSTALL_RPATH "${runtime}")
 endfunction()

@@ -60,6 +60,11 @@ Result<bool> refuse_jit_debugging(Text /*text*/) {
   return fail("Baton's JIT neither shows nor replaces its IR; unset it, or use LLVM's runtime");
 }
 
+bool is_set(const char* name) {
+  const char* value = std::getenv(name);
+  return value && !trim(value).empty();
+}
+
 // The XDG rules have relative paths ignored.
 std::string default_cache_directory(const Environment& environment) {
   const char* cache = environment("XDG_CACHE_HOME");
@@ -74,6 +79,7 @@ Result<> read_variables(const Environment& environment, Settings& to) {
   in.choice("OMP_TARGET_OFFLOAD", to.offload, {"default", "mandatory", "disabled"});
   in.count("OMP_DEFAULT_DEVICE", to.default_device, -2);
   in.choice("BATON_START", to.starts_early, {"late", "early"});
+  in.read("BATON_TASKS", to.takes_over_tasks, parse_switch);
   in.read("OMPX_APU_MAPS", to.zero_copy_on_discrete_gpus, parse_switch);
   in.read("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS", to.always_attaches, parse_switch);
   in.count("LIBOMPTARGET_DEVICE_RTL_DEBUG", to.device_debug_bits, 0);
@@ -142,10 +148,8 @@ std::vector<std::string> setting_names() {
   return names;
 }
 
-bool drivers_start_early() {
-  const char* value = std::getenv("BATON_START");
-  return value && !trim(value).empty() && settings().starts_early;
-}
+bool drivers_start_early() { return is_set("BATON_START") && settings().starts_early; }
+bool takes_over_tasks() { return !is_set("BATON_TASKS") || settings().takes_over_tasks; }
 
 const Settings& settings() {
   const Result<Settings>& parsed = made_once([] {

@@ -42,6 +42,7 @@ struct Settings {
   OffloadPolicy offload = OffloadPolicy::optional;
   int default_device = 0;  // Used only in a program that has no libomp to ask.
   bool starts_early = false;
+  bool takes_over_tasks = true;
   CopyMode copy_mode = CopyMode::automatic;
   Thresholds thresholds;
   DeviceOptions device;
@@ -63,9 +64,10 @@ Result<Settings> parse_settings(const Environment& environment);
 
 std::vector<std::string> setting_names();
 
-// Reads the settings only if BATON_START is set, since otherwise a program may still change its
-// environment before its first offload.
+// These read the settings only if their own variable is set, since otherwise a program may still
+// change its environment before its first offload.
 bool drivers_start_early();
+bool takes_over_tasks();
 
 // The process's settings, read on first use. A bad one ends the program.
 const Settings& settings();

@@ -8,13 +8,14 @@
 namespace baton {
 
 Result<> BatchSeries::begin(std::span<Transfer> uploads, const Launch* launch,
-                            std::span<Transfer> downloads, Blocking blocking) {
+                            std::span<Transfer> downloads, Company company) {
+  follows_others_ = company.follows_others;
   uploads_ = uploads;
   launch_ = launch;
   downloads_ = downloads;
   next_upload_ = next_download_ = {};
   staged_bytes_ = 0;
-  host_access_.choose(uploads, downloads, blocking);
+  host_access_.choose(uploads, downloads, company);
   // Downloads start after all uploads have finished, so both use the same staging.
   const std::size_t needed = std::max(staging_needed(uploads), staging_needed(downloads));
   staging_size_ = std::min(needed, context_.settings().thresholds.staging_bytes);
@@ -85,12 +86,12 @@ void BatchSeries::stage_uploads() {
 // behind a launch take the copy kernel, or if they are large, a later batch.
 void BatchSeries::plan_downloads() {
   const bool would_block_engine = launch_ && context_.properties().waiting_copy_blocks_engine;
-  if (would_block_engine && !may_copy_by_kernel()) {
+  if (would_block_engine && !context_.may_copy_by_kernel()) {
     std::size_t bytes = 0;
     for (const Transfer& each : downloads_) bytes += each.size;
     if (bytes > max_engine_bytes_behind_kernel) return;
   }
-  const std::size_t by_kernel = would_block_engine && may_copy_by_kernel()
+  const std::size_t by_kernel = would_block_engine && context_.may_copy_by_kernel()
                                     ? SIZE_MAX
                                     : kernel_copy_bytes(Direction::download);
   plan_phase(Direction::download, downloads_, {next_staging(), by_kernel}, next_download_,
@@ -106,14 +107,12 @@ void BatchSeries::unstage(std::span<const PhasePlan::Staged> pieces,
   }
 }
 
-bool BatchSeries::may_copy_by_kernel() const {
-  return context_.routes().kernel && context_.settings().copy_mode != CopyMode::engine;
-}
-
 std::size_t BatchSeries::kernel_copy_bytes(Direction direction) const {
   const Settings& settings = context_.settings();
-  if (!may_copy_by_kernel()) return 0;
-  if (settings.copy_mode == CopyMode::kernel) return SIZE_MAX;
+  if (!context_.may_copy_by_kernel()) return 0;
+  if (settings.copy_mode == CopyMode::kernel ||
+      (follows_others_ && context_.properties().waiting_copy_blocks_engine))
+    return SIZE_MAX;
   const bool busy = context_.jobs_in_flight().load(std::memory_order_relaxed) > 1;
   const Thresholds& thresholds = settings.thresholds;
   return busy && direction == Direction::download

@@ -16,7 +16,7 @@ class BatchSeries {
 
   // The lists and the launch, which may be null, must last until `end`.
   Result<> begin(std::span<Transfer> uploads, const Launch* launch, std::span<Transfer> downloads,
-                 Blocking blocking);
+                 Company company);
 
   // Once the batch before it has completed. When it has been submitted, call `stage_meanwhile`.
   v2::Batch next();
@@ -31,6 +31,7 @@ class BatchSeries {
   // Whether the host's memory is written before `deliver`, and so whatever is unwanted.
   bool downloads_directly() const;
 
+  std::size_t staging_bytes() const { return staging_size_; }
   std::size_t staged_bytes() const { return staged_bytes_; }
 
   // If a batch may still be running, the staging is never used again.
@@ -41,7 +42,6 @@ class BatchSeries {
   void stage_uploads();
   void plan_downloads();
   void unstage(std::span<const PhasePlan::Staged> pieces, std::span<const HostRange> unwanted);
-  bool may_copy_by_kernel() const;
   std::size_t kernel_copy_bytes(Direction direction) const;
 
   DeviceContext& context_;
@@ -52,6 +52,7 @@ class BatchSeries {
   BlockCache::Block staging_block_;
   std::size_t staging_size_ = 0;
   bool uses_halves_ = false;
+  bool follows_others_ = false;
   std::size_t batch_count_ = 0;
   std::size_t staged_bytes_ = 0;
 

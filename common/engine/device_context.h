@@ -20,6 +20,9 @@ class DeviceContext {
   const DeviceInfo& info() const { return info_; }
   const v2::DeviceProperties& properties() const { return properties_; }
   Routes routes() const { return device_->routes(); }
+  bool may_copy_by_kernel() const {
+    return routes().kernel && settings_.copy_mode != CopyMode::engine;
+  }
   const Settings& settings() const { return settings_; }
   PinTable& pins() const { return pins_; }
 

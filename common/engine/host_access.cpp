@@ -5,10 +5,11 @@
 namespace baton {
 
 void HostAccess::choose(std::span<Transfer> uploads, std::span<Transfer> downloads,
-                        Blocking blocking) {
+                        Company company) {
   const Thresholds& thresholds = context_.settings().thresholds;
   const std::size_t smallest =
-      std::min(thresholds.pinned_probe_bytes, thresholds.direct_copy_bytes);
+      company.is_chained ? 0
+                         : std::min(thresholds.pinned_probe_bytes, thresholds.direct_copy_bytes);
   bool overflows_staging = false;
   candidates_.clear();
   for (const auto phase : {uploads, downloads}) {
@@ -24,7 +25,7 @@ void HostAccess::choose(std::span<Transfer> uploads, std::span<Transfer> downloa
   // Where medium transfers would overflow staging, locking them too keeps the batch to one wait.
   const bool driver_stages = context_.routes().pageable;
   const bool lock_all = overflows_staging && !driver_stages;
-  const bool must_stage = driver_stages && blocking == Blocking::forbidden;
+  const bool must_stage = driver_stages && company.blocking == Blocking::forbidden;
   std::ranges::sort(candidates_, {}, &Transfer::host);
   for (auto first = candidates_.begin(); first != candidates_.end();) {
     std::byte* const begin = (*first)->host;

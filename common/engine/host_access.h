@@ -10,13 +10,24 @@ namespace baton {
 // Whether starting a job may wait for the device, as a driver does that is given pageable memory.
 enum class Blocking : std::uint8_t { allowed, forbidden };
 
+// How a job stands to other work.
+struct Company {
+  Blocking blocking = Blocking::allowed;
+
+  // Kernels that are queued before or behind it may reach pinned memory. A copy through staging
+  // would happen too early or too late for them.
+  bool is_chained = false;
+
+  bool follows_others = false;  // Its uploads too may have to wait for a kernel.
+};
+
 class HostAccess {
  public:
   explicit HostAccess(DeviceContext& context) : context_(context) {}
   ~HostAccess() { release(); }
 
   // Sets each transfer's access. A range that moves both ways is examined and locked once.
-  void choose(std::span<Transfer> uploads, std::span<Transfer> downloads, Blocking blocking);
+  void choose(std::span<Transfer> uploads, std::span<Transfer> downloads, Company company);
 
   // User memory is never kept locked past its batch: free and munmap are invisible to Baton.
   void release();

@@ -17,9 +17,17 @@ Result<> Job::start_on_queue(Blocking blocking) {
   return context_.info().runs_in_submit ? run_on_caller() : start_in_background(blocking);
 }
 
+Result<> Job::start_in(const Succession& succession) {
+  costs_ = {};
+  if (empty() && succession.ahead.empty()) return {};
+  BATON_TRY(ended_if_failed(succession.lane->open(context_)));
+  lane_ = succession.lane;
+  return ended_if_failed(start_in_background(Blocking::forbidden, succession));
+}
+
 Result<bool> Job::poll() {
   if (!in_flight_) return true;
-  const auto completed = queue_->poll(ticket_);
+  const auto completed = queue().poll(ticket_);
   if (completed && !*completed) return false;
   BATON_TRY(ended_if_failed(completed ? follow_completed_batch() : Failure(completed.error())));
   return !in_flight_;
@@ -27,7 +35,7 @@ Result<bool> Job::poll() {
 
 Result<> Job::wait_for_batch() {
   ++costs_.waits;
-  BATON_TRY(ended_if_failed(queue_->wait(ticket_)));
+  BATON_TRY(ended_if_failed(queue().wait(ticket_)));
   return ended_if_failed(follow_completed_batch());
 }
 
@@ -87,21 +95,24 @@ Result<> Job::run_on_caller() {
   return {};
 }
 
-[[gnu::noinline]] Result<> Job::start_in_background(Blocking blocking) {
+[[gnu::noinline]] Result<> Job::start_in_background(Blocking blocking,
+                                                    const Succession& succession) {
   // A driver that has shut down may have unmapped the staging memory, so ask it before writing.
   if (DeviceContext::driver_may_be_gone()) [[unlikely]]
-    BATON_TRY(queue_->submit_and_wait({}));
+    BATON_TRY(queue().submit_and_wait({}));
   in_flight_ = true;
   context_.jobs_in_flight().fetch_add(1, std::memory_order_relaxed);
-  BATON_TRY(series_.begin(uploads, launch.kernel ? &launch : nullptr, downloads, blocking));
-  return submit_next_batch();
+  BATON_TRY(series_.begin(uploads, launch.kernel ? &launch : nullptr, downloads,
+                          {blocking, succession.is_chained, !succession.ahead.empty()}));
+  return submit_next_batch(succession.after);
 }
 
-Result<> Job::submit_next_batch() {
+Result<> Job::submit_next_batch(std::span<const v2::Predecessor> after) {
   const auto count_pageable = [](std::span<const Copy> copies) {
     return std::ranges::count(copies, Route::pageable, &Copy::route);
   };
   v2::Batch batch = series_.next();
+  batch.after = after;
   const std::size_t blocking_downloads = count_pageable(batch.downloads);
   costs_.waits += count_pageable(batch.uploads) + blocking_downloads;
   if (!listener || !batch.launch) {
@@ -112,7 +123,7 @@ Result<> Job::submit_next_batch() {
     if (blocking_downloads > 0) batch.downloads = {};
     batch.marks_uploads = !batch.uploads.empty();
     BATON_TRY(submit(batch));
-    listener->uploads_started({batch.marks_uploads ? queue_.get() : nullptr, ticket_},
+    listener->uploads_started({batch.marks_uploads ? &queue() : nullptr, ticket_},
                               series_.downloads_directly());
     if (blocking_downloads > 0) BATON_TRY(submit(rest));
   }
@@ -122,7 +133,7 @@ Result<> Job::submit_next_batch() {
 }
 
 Result<> Job::submit(const v2::Batch& batch) {
-  ticket_ = BATON_TRY(context_.retry_after_trim([&] { return queue_->submit(batch); }));
+  ticket_ = BATON_TRY(context_.retry_after_trim([&] { return queue().submit(batch); }));
   return {};
 }
 
@@ -157,6 +168,7 @@ void Job::end(bool is_device_done) {
   clear_for_reuse(uploads, downloads, direct_copies_);
   launch.kernel = nullptr;
   listener = nullptr;
+  lane_ = nullptr;
 }
 
 }  // namespace baton

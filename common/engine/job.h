@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/engine/batch_series.h"
+#include "common/engine/lane.h"
 #include "common/engine/upload_mark.h"
 
 namespace baton {
@@ -52,6 +53,16 @@ class Job {
 
   // An empty job makes no driver call. After any failure the job is empty and not in flight.
   Result<> start(Blocking blocking = Blocking::allowed);
+
+  // Starts in a lane, in place of the job's own queue. Behind others, even an empty job takes its
+  // turn there. Not for a device that runs batches in `submit`.
+  Result<> start_in(const Succession& succession);
+
+  // For a job in flight: its latest batch, whether that is its last, and the staging that it holds.
+  v2::Ticket ticket() const { return ticket_; }
+  bool has_submitted_all() const { return !series_.has_next(); }
+  std::size_t staging_bytes() const { return series_.staging_bytes(); }
+
   Result<bool> poll();
   Result<> wait_for_batch();  // If another follows, the job stays in flight.
   Result<> wait();
@@ -69,8 +80,8 @@ class Job {
  private:
   Result<> start_on_queue(Blocking blocking);
   Result<> run_on_caller();
-  Result<> start_in_background(Blocking blocking);
-  Result<> submit_next_batch();
+  Result<> start_in_background(Blocking blocking, const Succession& succession = {});
+  Result<> submit_next_batch(std::span<const v2::Predecessor> after = {});
   Result<> submit(const v2::Batch& batch);
   Result<> submit_and_wait(const v2::Batch& batch);
   Result<> follow_completed_batch();
@@ -78,8 +89,11 @@ class Job {
   Result<> ended_if_failed(Result<> result);
   void end(bool is_device_done = true);
 
+  v2::Queue& queue() const { return lane_ ? *lane_ : *queue_; }
+
   DeviceContext& context_;
   std::unique_ptr<v2::Queue> queue_;
+  Lane* lane_ = nullptr;  // For this run.
   v2::Ticket ticket_;
   BatchSeries series_;
   std::vector<Copy> direct_copies_;

@@ -30,7 +30,9 @@ BATON_DATA_CONSTRUCT(__tgt_target_data_begin_nowait_mapper, enter_data, true)
 BATON_DATA_CONSTRUCT(__tgt_target_data_end_nowait_mapper, exit_data, true)
 BATON_DATA_CONSTRUCT(__tgt_target_data_update_nowait_mapper, update, true)
 
-BATON_EXPORT void __tgt_target_nowait_query(void** handle) { poll_construct(handle); }
+BATON_EXPORT void __tgt_target_nowait_query(void** handle) {
+  if (!tasks::poll_stand_in(handle)) poll_construct(handle);
+}
 
 BATON_EXPORT void __tgt_push_mapper_component(void* handle, void* base, void* begin,
                                               std::int64_t size, std::uint64_t type,

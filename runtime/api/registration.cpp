@@ -1,5 +1,6 @@
 // What a program's start-up and shutdown code calls.
 #include "runtime/devices/device_list.h"
+#include "runtime/tasks/interception.h"
 
 using namespace baton;
 
@@ -10,6 +11,7 @@ BATON_EXPORT void __tgt_register_requires(std::int64_t requirements) {
 BATON_EXPORT void __tgt_register_lib(const abi::BinaryDescriptor* descriptor) {
   device_list();  // Its fork handlers must be in place before a second thread can be offloading.
   registry().add(*descriptor);
+  tasks::connect();
   // Exit handlers run last in, first out, so the driver's then follows those of the program.
   if (drivers_start_early()) device_list().count();
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "common/base/report.h"
 #include "common/base/thresholds.h"
@@ -103,6 +104,7 @@ class Decoder {
     ++component_count_;
     item.type = (item.type & ~map::return_base) | inherited_modifiers_;
     if (!is_valid(item)) report_fatal(invalid(item).value().message);
+    if (item.has(map::close) && is_held_by_host_component(item)) item.type &= ~map::close;
     if (item.has(map::attach)) {
       add_attach(item);
     } else {
@@ -115,6 +117,15 @@ class Decoder {
  private:
   bool enters() const {
     return kind_ == ConstructKind::region || kind_ == ConstructKind::enter_data;
+  }
+
+  // As is_reached_through_host_struct, for a mapper, which names a struct before its members.
+  bool is_held_by_host_component(const MapItem& item) const {
+    const std::uintptr_t place = item.has(map::pointer_and_object) ? item.base : item.begin;
+    const auto earlier = std::views::reverse(std::span(out_.items).subspan(first_component_));
+    const auto holder = std::ranges::find_if(
+        earlier, [&](const MapItem& each) { return place - each.begin < each.size; });
+    return holder != earlier.end() && !holder->has(map::close);
   }
 
   static bool is_valid(const MapItem& item) {
@@ -180,8 +191,10 @@ class Decoder {
                             static_cast<std::int32_t>(out_.privates.size())});
       item.begin = item.base;
     }
-    out_.privates.push_back({item.base, item.begin, item.size, item.has(map::to | map::attach),
-                             item.result, static_cast<std::int32_t>(position)});
+    const auto* value = reinterpret_cast<const std::byte*>(item.begin);
+    out_.privates.push_back({item.base, item.begin, item.size,
+                             item.has(map::to | map::attach) ? value : nullptr, item.result,
+                             static_cast<std::int32_t>(position)});
   }
 
   Result<> add_strided(MapItem item, std::size_t position) {
@@ -205,6 +218,7 @@ class Decoder {
   void run_mapper(MapItem item, std::size_t position) {
     inherited_modifiers_ = item.type & (map::always | map::remove | map::hold | map::close);
     component_count_ = 0;
+    first_component_ = out_.items.size();
     mapper_stack_top_ = address_of(__builtin_frame_address(0));
     arrays_.mappers[position](this, arrays_.bases[position], arrays_.begins[position],
                               arrays_.sizes[position], item.type, item.name);
@@ -241,6 +255,7 @@ class Decoder {
   Clauses& out_;
   std::uint64_t inherited_modifiers_ = 0;
   std::int64_t component_count_ = 0;
+  std::size_t first_component_ = 0;
   std::uintptr_t mapper_stack_top_ = 0;
   std::uintptr_t mapper_stack_floor_ = 0;
 };

@@ -36,7 +36,7 @@ struct PrivateItem {
   std::uintptr_t base;
   std::uintptr_t begin;
   std::size_t size;
-  bool is_initialized;
+  const std::byte* value;  // Null if it starts with none.
   std::int32_t argument;
   std::int32_t position;  // In the compiler's arrays.
 };
@@ -74,6 +74,14 @@ struct Clauses {
 // Appends to lists that must be empty. `always_attaches` gives every attachment `always`.
 Result<> read_clauses(ConstructKind kind, const abi::MapArrays& arrays, bool always_attaches,
                       Clauses& clauses);
+
+// The size of the value that the item starts with, if it is firstprivate and not passed by value.
+inline std::size_t firstprivate_bytes(const abi::MapArrays& arrays, std::size_t position) {
+  namespace map = abi::map;
+  const std::uint64_t bits = map::is_private | map::to | map::literal | map::attach;
+  const bool has_value = (arrays.types[position] & bits) == (map::is_private | map::to);
+  return has_value ? std::max<std::int64_t>(arrays.sizes[position], 0) : 0;
+}
 
 // What compiled mappers call, with the handle that they were given.
 void push_mapper_component(void* handle, void* base, void* begin, std::int64_t size,

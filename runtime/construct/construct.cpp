@@ -1,6 +1,14 @@
 #include "runtime/construct/construct.h"
 
 namespace baton {
+namespace {
+
+bool takes_turns(const KernelPlan* kernel, const ConstructCall& call) {
+  return kernel && kernel->shared_reduction_scratch &&
+         !abi::is_absent_clause(call.kernel->teams[0]);
+}
+
+}  // namespace
 
 Construct::Construct(TargetDevice& device, std::uint32_t queue_number)
     : device_(device),
@@ -25,27 +33,76 @@ T Construct::checked(Result<T>&& result) {
   return detail::take_value(std::move(result));
 }
 
-void Construct::start(const ConstructCall& call) {
+Lateness Construct::map(const ConstructCall& call, const Succession* succession) {
   location_ = call.location;
   kind_ = call.kind;
   report_.begin(call);
 
-  Mapping::Options options = {device_.is_unified(), device_.context().settings().always_attaches};
-  const KernelPlan* kernel = nullptr;
+  Mapping::Options options = {.is_unified = device_.is_unified(),
+                              .always_attaches = device_.context().settings().always_attaches,
+                              .firstprivates = call.firstprivates};
+  kernel_ = nullptr;
   if (call.kernel) {
-    kernel = checked(region_.prepare(call.key, *call.kernel));
+    kernel_ = checked(region_.prepare(call.key, *call.kernel));
     options.scratch = region_.environment();
   }
-  checked(mapping_.begin(call.kind, call.arrays, options));
-  if (kernel) region_.pass_arguments(mapping_);
-  if (report_.is_on()) report_.mapped(kernel);
-
-  if (kernel && kernel->shared_reduction_scratch && !abi::is_absent_clause(call.kernel->teams[0])) {
-    const std::lock_guard turn(*kernel->shared_reduction_scratch);
-    start_job(Blocking::allowed);
-    return checked(job_.wait());
+  Lateness lateness = nullptr;
+  if (succession && !call.link.may_block) {
+    options.ahead = succession->ahead;
+    options.orders_copies = succession->ahead.empty() || orders_copies();
+    if (takes_turns(kernel_, call)) lateness = late::shared_scratch;
   }
-  start_job(call.is_nowait ? Blocking::forbidden : Blocking::allowed);
+  if (!lateness) lateness = checked(mapping_.begin(call.kind, call.arrays, options));
+  if (lateness) {
+    job_.launch.kernel = nullptr;
+    mapping_.clear();
+    return lateness;
+  }
+  if (kernel_) region_.pass_arguments(mapping_);
+  if (report_.is_on()) report_.mapped(kernel_);
+  return nullptr;
+}
+
+void Construct::start(const ConstructCall& call) {
+  map(call, nullptr);
+  if (!try_run_in_turn(call)) start_job(call.is_nowait ? Blocking::forbidden : Blocking::allowed);
+}
+
+Lateness Construct::start_in(const ConstructCall& call, const Succession& succession) {
+  if (const Lateness why = map(call, &succession)) return why;
+  if (try_run_in_turn(call)) return nullptr;
+  if (report_.is_on()) report_.job_starting(region_.environment().initial_bytes.data());
+  checked(job_.start_in(succession));
+  if (job_.in_flight()) mapping_.take_place({succession.lane, job_.ticket()});
+  return nullptr;
+}
+
+// False if the kernel need not take turns with others.
+bool Construct::try_run_in_turn(const ConstructCall& call) {
+  if (!takes_turns(kernel_, call)) return false;
+  const std::lock_guard turn(*kernel_->shared_reduction_scratch);
+  start_job(Blocking::allowed);
+  checked(job_.wait());
+  return true;
+}
+
+// Kernels reach unified and shared memory, which unlike pinned memory is copied through staging.
+bool Construct::orders_copies() const {
+  DeviceContext& context = device_.context();
+  return !device_.is_unified() && context.memory(MemoryKind::shared).usage().in_use == 0 &&
+         (!context.properties().waiting_copy_blocks_engine || context.may_copy_by_kernel());
+}
+
+bool Construct::can_be_followed() {
+  return device_.context().properties().batches_in_flight > 1 && job_.has_submitted_all() &&
+         (job_.downloads.empty() || orders_copies());
+}
+
+// libomp destroys a task's firstprivate objects each time that it polls the task. Such an object
+// cannot be told from a plain array here.
+bool Construct::may_park() const {
+  return job_.in_flight() && !report_.needs_one_thread() &&
+         std::ranges::none_of(mapping_.clauses().privates, &PrivateItem::value);
 }
 
 void Construct::start_job(Blocking blocking) {

@@ -26,13 +26,23 @@ class Construct final : public Claim::Runner {
   void start(const ConstructCall& call);
   void wait_and_retire();
 
-  bool may_park() const { return job_.in_flight() && !report_.needs_one_thread(); }
+  // The same for a link, which goes into a lane and is always parked. If that would block, or break
+  // the order of copies, it says why and has not started.
+  Lateness start_in(const ConstructCall& call, const Succession& succession);
+
+  // For a link in flight: whether it is enough for another to start after its latest batch.
+  bool can_be_followed();
+
+  bool may_park() const;
   void park();
 
   // For a parked construct. Never blocks. True once it has retired, and may be used again.
   bool poll();
 
  private:
+  Lateness map(const ConstructCall& call, const Succession* succession);
+  bool try_run_in_turn(const ConstructCall& call);
+  bool orders_copies() const;
   bool wait_for_step() override;
   void start_job(Blocking blocking);
   bool try_retire(Blocking blocking);
@@ -44,6 +54,7 @@ class Construct final : public Claim::Runner {
   const std::uint32_t queue_number_;
   const abi::SourceLocation* location_ = nullptr;
   ConstructKind kind_ = ConstructKind::region;
+  const KernelPlan* kernel_ = nullptr;
   Claim claim_;
   Job job_;
   Mapping mapping_;

@@ -30,17 +30,6 @@ namespace {
   return *device;
 }
 
-// Null if the construct is for the host.
-TargetDevice* device_for_construct(const abi::SourceLocation* location, std::int64_t number) {
-  if (number == abi::default_device) number = libomp::default_device();
-  TargetDevice* device = DeviceList::if_open(number);
-  if (!device) device = open_for_construct(location, number);
-  if (!device) return nullptr;
-  const Result<> current = device->wait_until_current();
-  if (!current) device->report_construct_failure("target construct", location, current.error());
-  return device;
-}
-
 // Leaves the construct's batch in flight, where libomp can come back for it.
 bool try_park(ConstructLease& construct) {
   void** handle = libomp::async_handle();
@@ -55,15 +44,41 @@ bool try_park(ConstructLease& construct) {
 
 }  // namespace
 
+TargetDevice* device_for_construct(const abi::SourceLocation* location, std::int64_t number) {
+  if (number == abi::default_device) number = libomp::default_device();
+  TargetDevice* device = DeviceList::if_open(number);
+  if (!device) device = open_for_construct(location, number);
+  if (!device) return nullptr;
+  const Result<> current = device->wait_until_current();
+  if (!current) device->report_construct_failure("target construct", location, current.error());
+  return device;
+}
+
 [[gnu::flatten]] bool run_construct(std::int64_t device_number, const ConstructCall& call) {
   const NoCancellation guard;
   TargetDevice* device = device_for_construct(call.location, device_number);
   if (!device) return false;
   ConstructLease construct(*device);
   construct->start(call);
-  if (!(call.is_nowait && construct->may_park() && try_park(construct)))
+  if (!(call.is_nowait && !call.link.is_link && construct->may_park() && try_park(construct)))
     construct->wait_and_retire();
   return true;
+}
+
+Queued queue_construct(TargetDevice& device, const ConstructCall& call,
+                       const Succession& succession) {
+  ConstructLease construct(*device_for_construct(call.location, device.number()));
+  if (const Lateness why = construct->start_in(call, succession)) return {why};
+  const Job& job = construct->job();
+  if (!job.in_flight()) {
+    construct->wait_and_retire();
+    return {};
+  }
+  Queued queued = {nullptr, nullptr, job.ticket(), construct->can_be_followed(),
+                   job.staging_bytes()};
+  queued.construct = &construct.release();
+  queued.construct->park();
+  return queued;
 }
 
 // libomp calls this in a tight loop, from any thread.

@@ -69,7 +69,7 @@ void Attacher::attach_mapped(Transaction& table, bool is_unified, CopyList& uplo
 
 std::span<const std::byte> Attacher::private_bytes(const Clauses& clauses, std::size_t index) {
   const PrivateItem& item = clauses.privates[index];
-  std::span bytes(reinterpret_cast<const std::byte*>(item.begin), item.size);
+  std::span bytes(item.value, item.size);
   for (const Link& link : links_) {
     const std::size_t offset = link.clause->slot - item.begin;
     if (std::cmp_not_equal(link.clause->private_owner, index) || !link.pointee ||

@@ -1,6 +1,7 @@
 #include "runtime/mapping/mapping.h"
 
 #include "common/base/reuse.h"
+#include "runtime/mapping/going_ahead.h"
 
 namespace baton {
 namespace {
@@ -15,14 +16,23 @@ NewStorage::Use use_of(std::uint64_t type, ConstructKind kind) {
 
 }  // namespace
 
-Result<> Mapping::begin(ConstructKind kind, const abi::MapArrays& arrays, const Options& options) {
+Result<Lateness> Mapping::begin(ConstructKind kind, const abi::MapArrays& arrays,
+                                const Options& options) {
+  const auto ahead = options.ahead.value_or(std::span<const LanePlace>());
+  if (!ahead.empty() && reads_host_pointers(arrays)) {
+    Transaction table(claim_, ahead);
+    if (const Lateness why = check_host_pointers(table, arrays)) return why;
+  }
   BATON_TRY(read_clauses(kind, arrays, options.always_attaches, clauses_));
+  if (options.firstprivates) use_saved_firstprivates(arrays, options.firstprivates);
   step_ = Step::retired;
   if (clauses_.items.empty() && clauses_.privates.empty() && clauses_.links.empty() &&
       options.scratch.size == 0)
-    return {};
+    return nullptr;
   {
-    Transaction table(claim_);
+    Transaction table(claim_, ahead);
+    if (options.ahead)
+      if (const Lateness why = check_entries(table, clauses_, options.orders_copies)) return why;
     if (kind == ConstructKind::region || kind == ConstructKind::enter_data) {
       BATON_TRY(map(table, options));
       store_device_addresses(arrays);
@@ -33,9 +43,12 @@ Result<> Mapping::begin(ConstructKind kind, const abi::MapArrays& arrays, const 
       if (kind == ConstructKind::update) rules::update(table, placements_, copies_);
     }
     if (kind != ConstructKind::region && copies_.uploads.empty() && copies_.downloads.empty()) {
-      table.release_holds();
-      table.retire();
-      return {};
+      if (kind != ConstructKind::exit_data || !table.follows_others()) {
+        table.release_holds();
+        table.retire();
+        return nullptr;
+      }
+      table.erase_closing();
     }
   }
   step_ = Step::running;
@@ -43,7 +56,24 @@ Result<> Mapping::begin(ConstructKind kind, const abi::MapArrays& arrays, const 
   copies_.uploads.move_to(job_.uploads);
   copies_.downloads.move_to(job_.downloads);
   if (kind == ConstructKind::region && !created_.empty()) job_.listener = this;
-  return {};
+  return nullptr;
+}
+
+void Mapping::use_saved_firstprivates(const abi::MapArrays& arrays, const std::byte* values) {
+  for (PrivateItem& item : clauses_.privates)
+    if (const std::size_t size = firstprivate_bytes(arrays, item.position))
+      item.value = std::exchange(values, values + size);
+}
+
+void Mapping::take_place(LanePlace place) {
+  if (step_ == Step::retired) return;
+  std::vector<AddressRange> downloads;
+  for (const Transfer& each : job_.downloads) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(each.host);
+    downloads.push_back({begin, begin + each.size});
+  }
+  std::ranges::sort(downloads, {}, &AddressRange::end);
+  Transaction(claim_).take_place(place, std::move(downloads));
 }
 
 Result<> Mapping::map(Transaction& table, const Options& options) {
@@ -65,8 +95,7 @@ Result<> Mapping::allocate_and_wait(Transaction& table, const Scratch& scratch) 
   for (const auto& [entry, type] : created_)
     storage_.add({entry->base, entry->begin, entry->size()}, use_of(type, clauses_.kind));
   for (const PrivateItem& item : clauses_.privates)
-    storage_.add({item.base, item.begin, item.size},
-                 item.is_initialized ? Use::upload : Use::scratch);
+    storage_.add({item.base, item.begin, item.size}, item.value ? Use::upload : Use::scratch);
   if (scratch.size > 0) storage_.add({.size = scratch.size}, Use::mostly_scratch);
   if (new_storage().empty()) return {};
 

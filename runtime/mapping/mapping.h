@@ -25,12 +25,21 @@ class Mapping final : private Job::Listener {
     bool is_unified = false;
     bool always_attaches = false;
     Scratch scratch;
+    const std::byte* firstprivates = nullptr;  // As in ConstructCall.
+
+    // For a construct that must not wait, and is queued behind these if there are any.
+    std::optional<std::span<const LanePlace>> ahead;
+    bool orders_copies = true;  // See check_entries.
   };
 
   Mapping(Claim& claim, BlockCache& memory, Job& job) : claim_(claim), memory_(memory), job_(job) {}
 
-  // It may wait for other constructs' copies. After a failure the program must end.
-  Result<> begin(ConstructKind kind, const abi::MapArrays& arrays, const Options& options);
+  // It may wait for other constructs' copies. If it must not, and would have to, it says why and
+  // has not begun. After a failure the program must end.
+  Result<Lateness> begin(ConstructKind kind, const abi::MapArrays& arrays, const Options& options);
+
+  // Once the job is in a lane, so that constructs which follow it can tell that it is ahead.
+  void take_place(LanePlace place);
 
   // Call when the job is done. If that leaves more to download, it is put into the job and the
   // result is false: run the job and call again.
@@ -55,6 +64,7 @@ class Mapping final : private Job::Listener {
 
   Result<> map(Transaction& table, const Options& options);
   Result<> allocate_and_wait(Transaction& table, const Scratch& scratch);
+  void use_saved_firstprivates(const abi::MapArrays& arrays, const std::byte* values);
   void list_private_uploads(const Scratch& scratch);
   void store_device_addresses(const abi::MapArrays& arrays);
 

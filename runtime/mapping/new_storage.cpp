@@ -16,15 +16,16 @@ std::size_t alignment_of(std::uintptr_t address) {
 }
 
 // The compiler does not say how an object is aligned, so its address has to. Where that alignment
-// is an accident, honouring it wastes room. A section that is kept for long is therefore aligned no
-// further than its size: the elements of an array never are.
+// is an accident, honouring it wastes room, which matters for storage that is kept for long. A
+// small part of an object then gets only what both its own address and the object's have.
 std::size_t alignment_for(const NewStorage::Original& original, bool is_for_region) {
   const std::size_t by_size =
       std::bit_ceil(std::clamp<std::size_t>(original.size, 16, max_alignment));
-  const bool trusts_address = is_for_region || original.base == original.begin;
-  return std::max({std::min(by_size, allocation_alignment),
-                   std::min(by_size, alignment_of(original.base)),
-                   trusts_address && original.begin != 0 ? alignment_of(original.begin) : 1});
+  const std::size_t of_object = original.base == 0 ? by_size : alignment_of(original.base);
+  const std::size_t of_part = original.begin == 0 ? 1 : alignment_of(original.begin);
+  return std::max(std::min(by_size, allocation_alignment),
+                  is_for_region ? std::max(of_object, of_part)
+                                : std::min(of_object, std::max(of_part, by_size)));
 }
 
 }  // namespace

@@ -23,19 +23,6 @@ using Role = MapItem::Role;
       describe_range(entry.name, entry.begin, entry.size()));
 }
 
-Entry* find_entry(EntryIndex& index, const MapItem& item) {
-  Entry* entry = index.find(item.begin, item.size);
-  return entry || item.role != Role::lookup ? entry : index.find_for_pointer(item.begin);
-}
-
-Need need_of(const MapItem& item, ConstructKind kind) {
-  // After `enter data`, the program may write the host's copy and count on no copy-back.
-  const bool concerns_host =
-      kind == ConstructKind::enter_data ||
-      (item.has(map::from) && (kind == ConstructKind::update || item.has(map::always)));
-  return concerns_host ? Need::host_bytes : Need::device_bytes;
-}
-
 // Which count a data construct moves for this item, if any.
 std::uint32_t* count_for(const MapItem& item, Entry& entry) {
   const bool holds_association = entry.origin == Entry::Origin::associated && item.has(map::hold);
@@ -55,6 +42,19 @@ void add_copy(Transaction& table, CopyList& list, const Placement& placement) {
 }
 
 }  // namespace
+
+Entry* find_entry(EntryIndex& index, const MapItem& item) {
+  Entry* entry = index.find(item.begin, item.size);
+  return entry || item.role != Role::lookup ? entry : index.find_for_pointer(item.begin);
+}
+
+Need need_of(const MapItem& item, ConstructKind kind) {
+  // After `enter data`, the program may write the host's copy and count on no copy-back.
+  const bool concerns_host =
+      kind == ConstructKind::enter_data ||
+      (item.has(map::from) && (kind == ConstructKind::update || item.has(map::always)));
+  return concerns_host ? Need::host_bytes : Need::device_bytes;
+}
 
 Result<> find_for_mapping(Transaction& table, const Clauses& clauses, bool is_unified,
                           Placements& placements, std::vector<Placement*>& absent) {
@@ -175,6 +175,12 @@ void unmap(Transaction& table, const Placements& placements, CopyLists& copies) 
     } else if (table.first_visit(*entry, count_visit(*item)) && *count > 0) {
       --*count;
     }
+  }
+  if (table.follows_others()) {
+    // Kernels ahead may still be using the storage, even some that reach it only by a pointer.
+    for (const Placement& placement : placements)
+      if (placement.entry) table.hold(*placement.entry, Hold::keep_alive);
+    table.end_references_ahead();
   }
   for (const Placement& placement : placements) {
     if (!placement.entry) continue;

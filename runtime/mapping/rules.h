@@ -33,6 +33,10 @@ namespace rules {
 
 using Placements = std::vector<Placement>;
 
+// The entry that an item stands for, or null; and what a construct is going to do with that.
+Entry* find_entry(EntryIndex& index, const MapItem& item);
+Need need_of(const MapItem& item, ConstructKind kind);
+
 // The start of a region, or a data construct that maps. In this order:
 
 // Gives each item a placement. `absent` gets those that need an entry. Changes nothing.

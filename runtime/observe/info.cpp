@@ -131,7 +131,7 @@ void print_table(const Activity& activity) {
 class InfoObserver final : public Observer {
  public:
   void began(const Activity& activity, const ConstructCall* call) override {
-    if (call) print_arguments(*activity.device, *call);
+    if (call && !call->link.is_retry) print_arguments(*activity.device, *call);
   }
 
   void mapped(const Activity& activity) override {

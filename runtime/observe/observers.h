@@ -20,6 +20,7 @@ void set_info_bits(std::uint32_t bits);
 // Whether libomp has loaded an OMPT tool. May be called again, by several threads at once, and from
 // the tool's own initializer.
 bool connect_tool();
+bool has_tool();  // After that: whether there is one, even if it wants none of our events.
 
 class Observers {
  public:

@@ -45,6 +45,7 @@ struct Tool {
 
 constexpr Tool no_tool = {};
 constinit std::atomic<const Tool*> current_tool = &no_tool;
+constinit std::atomic<bool> is_tool_loaded = false;
 constinit std::atomic<Id> last_id = 0;
 
 // The devices that the tool has been told of.
@@ -61,6 +62,7 @@ void finalize_devices() {
 }
 
 int take_callbacks(Lookup lookup, int /*initial_device*/, ToolData* /*data*/) {
+  is_tool_loaded = true;
   auto found = std::make_unique<Tool>();
   bool wants_any = false;
   const auto find = [&]<class Function>(Function*& function, const char* name) {
@@ -240,6 +242,8 @@ bool connect_tool() {
     reinterpret_cast<void (*)(Connection*)>(function)(&connection);
   return &tool() != &no_tool;
 }
+
+bool has_tool() { return is_tool_loaded; }
 
 std::unique_ptr<Observer> make_tool_observer() { return std::make_unique<ToolObserver>(); }
 

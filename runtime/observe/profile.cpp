@@ -122,6 +122,7 @@ class Profile::Buffer {
     constexpr std::uint64_t spread = 0x9e3779b97f4a7c15;
     std::uint64_t hash = reinterpret_cast<std::uintptr_t>(site.caller) * 31 +
                          reinterpret_cast<std::uintptr_t>(site.location) + site.device;
+    hash += reinterpret_cast<std::uintptr_t>(site.lateness);
     for (const SiteItem& item : items) hash = hash * 31 + item.traits();
     const std::size_t slot = (hash * spread) >> (64 - remembered_site_bits);
     const std::uint64_t epoch = Registry::epoch();

@@ -42,8 +42,10 @@ class ProfileObserver final : public Observer {
     Profile::current()->record_setup({"load image", number_of(&device)}, start);
   }
 
-  void began(const Activity& /*activity*/, const ConstructCall* /*call*/) override {
+  void began(const Activity& /*activity*/, const ConstructCall* call) override {
     event_ = {now()};
+    is_link_ = call && call->link.is_link;
+    lateness_ = call ? call->link.lateness : nullptr;
   }
 
   // Loading an image is an event of its own, and no cost of the line that happened to be first.
@@ -74,7 +76,7 @@ class ProfileObserver final : public Observer {
   void ended(const Activity& activity) override {
     event_.facts.queue = activity.queue_number;
     Profile::current()->record({activity.name, number_of(activity.device), activity.location,
-                                activity.caller, activity.kernel},
+                                activity.caller, activity.kernel, is_link_, lateness_},
                                items_, event_);
     items_.clear();
   }
@@ -98,6 +100,8 @@ class ProfileObserver final : public Observer {
   }
 
   Event event_;
+  bool is_link_ = false;
+  Lateness lateness_ = nullptr;
   std::vector<SiteItem> items_;
 };
 

@@ -93,12 +93,15 @@ SiteText describe_site(const Site& site, std::span<const SiteItem> items) {
   }
   std::string list;
   for (const SiteItem& item : items) list += (list.empty() ? "" : ",") + describe_item(item);
+  const std::string link = !site.is_link   ? ""
+                           : site.lateness ? R"(,"link":"late","reason":)" + quote(site.lateness)
+                                           : R"(,"link":"ahead")";
   return {
       quote(name),
       fmt::format(
-          R"("kind":"{}","device":{},"file":{},"line":{},"function":{},"address":{},"items":[{}])",
+          R"("kind":"{}","device":{},"file":{},"line":{},"function":{},"address":{},"items":[{}]{})",
           site.kind, site.device, quote(place.file), std::max(place.line, 0L),
-          quote(place.function), quote(place.address), list)};
+          quote(place.function), quote(place.address), list, link)};
 }
 
 std::string quote(std::string_view text) {

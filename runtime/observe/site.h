@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/image/kernel_plan.h"
+#include "runtime/clauses/lateness.h"
 #include "runtime/program/abi.h"
 
 namespace baton::observe {
@@ -18,6 +19,8 @@ struct Site {
   const abi::SourceLocation* location = nullptr;
   const void* caller = nullptr;
   const KernelPlan* kernel = nullptr;
+  bool is_link = false;
+  Lateness lateness = nullptr;
 
   bool operator==(const Site&) const = default;
 };

@@ -4,7 +4,9 @@
 
 #include <atomic>
 
+#include "common/engine/lane.h"
 #include "common/engine/upload_mark.h"
+#include "runtime/program/loaded_object.h"
 #include "runtime/table/entry_index.h"
 #include "runtime/table/monitor.h"
 
@@ -81,6 +83,13 @@ class Claim {
   struct Held {
     Entry* entry;
     Hold hold;
+
+    // For a region that counts as having ended, but whose kernel may still need the storage.
+    void give_up_reference() {
+      if (std::exchange(hold, Hold::keep_alive) == Hold::keep_alive) return;
+      --entry->region_count;
+      ++entry->keep_alive_count;
+    }
   };
 
   // A pointer's value that this construct uploads.
@@ -111,9 +120,11 @@ class Claim {
   bool frees_memory_ = false;        // When it retires.
   bool is_short_of_memory_ = false;
   std::atomic<bool> is_releasing_ = false;  // Cleared without the lock.
+  std::vector<Held> held_;
+  LanePlace place_;                      // If other constructs may be queued behind it.
+  std::vector<AddressRange> downloads_;  // Then, what it will write on the host, in address order.
 
   // These are for the thread that attends to the construct.
-  std::vector<Held> held_;
   std::vector<Attaching> attaching_;
   std::vector<Entry*> closing_;
   std::vector<Obstacle> obstacles_;

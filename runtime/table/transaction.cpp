@@ -35,13 +35,15 @@ Transaction::~Transaction() {
 void Transaction::require_from_owner(Entry& entry, Need need) {
   Claim& owner = *entry.owner;
   if (&owner == &claim_) return;
+  const bool is_filled_ahead = entry.state == Entry::State::created &&
+                               entry.copy_back == Entry::CopyBack::never && is_ahead(owner);
   const bool host_copy_will_change =
       entry.copy_back != Entry::CopyBack::never && owner.downloads_directly_;
   const bool needs_its_end =
       entry.state == Entry::State::closing || (need == Need::host_bytes && host_copy_will_change);
   const Claim::Obstacle obstacle = {&owner, owner.run_,
                                     needs_its_end ? Claim::Stage::retired : Claim::Stage::uploaded};
-  if (owner.stage_ >= obstacle.stage) {
+  if (is_filled_ahead || owner.stage_ >= obstacle.stage) {
     entry.is_shared = true;
   } else if (claim_.obstacles_.empty() || claim_.obstacles_.back() != obstacle) {
     claim_.obstacles_.push_back(obstacle);
@@ -175,9 +177,15 @@ void Transaction::release_holds() {
   clear_for_reuse(claim_.attaching_, claim_.held_);
 }
 
-void Transaction::retire() {
+void Transaction::erase_closing() {
   for (Entry* entry : claim_.closing_) erase(*entry);
   clear_for_reuse(claim_.closing_);
+}
+
+void Transaction::retire() {
+  erase_closing();
+  claim_.place_ = {};
+  claim_.downloads_.clear();
   ++claim_.run_;
   claim_.stage_ = Claim::Stage::preparing;
   claim_.downloads_directly_ = claim_.frees_memory_ = false;

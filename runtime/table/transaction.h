@@ -25,7 +25,11 @@ enum class Visit : std::uint8_t { reference, keep_alive, data_count, hold_count 
 
 class Transaction {
  public:
-  explicit Transaction(Claim& claim) : table_(claim.table_), claim_(claim) { lock(); }
+  // `ahead` is as in Succession, for a construct that is being queued behind others.
+  explicit Transaction(Claim& claim, std::span<const LanePlace> ahead = {})
+      : table_(claim.table_), claim_(claim), ahead_(ahead) {
+    lock();
+  }
   ~Transaction();
   Transaction(const Transaction&) = delete;
 
@@ -94,6 +98,9 @@ class Transaction {
   // Call when the construct's batch has completed. Entries that lose their last reference close.
   void release_holds();
 
+  // Others need not wait for the closing entries. Their storage stays while it is kept alive.
+  void erase_closing();
+
   // Call when the holds have been released, and the closing entries copied back.
   void retire();
 
@@ -102,6 +109,26 @@ class Transaction {
 
   // In a forked child: drops all that the parent's threads were doing.
   void abandon_constructs();
+
+  // Going ahead: the device runs this construct after some others, which have not yet retired.
+
+  bool follows_others() const { return !ahead_.empty(); }
+
+  // Whether `require` finds nothing to wait for.
+  bool can_use_at_once(Entry& entry, Need need);
+
+  // Whether one of those others has yet to write some of these bytes on the host.
+  bool is_downloaded_ahead(std::uintptr_t begin, std::size_t size) const;
+
+  // If the entry is one that a region ahead has to itself and will not copy back, it goes now.
+  bool unmap_for_region_ahead(Entry& entry);
+
+  // For an exit. Of the entries that it keeps alive, those with no other references lose the ones
+  // of regions ahead, which will have ended by the time that it runs.
+  void end_references_ahead();
+
+  // The construct's batch is in a lane. The ranges are what it downloads, in address order.
+  void take_place(LanePlace place, std::vector<AddressRange> downloads);
 
   // Leaving a construct in flight.
 
@@ -128,6 +155,7 @@ class Transaction {
     return entry.state == state && entry.owner == &claim_;
   }
 
+  bool is_ahead(const Claim& other) const;
   void require_from_owner(Entry& entry, Need need);
   Result<> wait_for_obstacles();
   Result<> wait_for(const Claim::Obstacle& obstacle);
@@ -136,6 +164,7 @@ class Transaction {
 
   MappingTable& table_;
   Claim& claim_;
+  const std::span<const LanePlace> ahead_;
 };
 
 }  // namespace baton

@@ -13,6 +13,7 @@ baton_test(kfd_test SOURCES driver_test.cpp rocr.cpp rocr_matrix.cpp
            LIBRARIES baton_test_matrix
            DEPENDS baton omptarget baton_sim_kfd baton_sim_hsa baton_sim_cuda hsa_scenarios
                    offload_programs offload_gfx942_programs offload_overtake plugins_test
+                   offload_chains offload_graphs
            SHARDS 4)
 find_library(BATON_SYSTEM_ROCR hsa-runtime64 PATHS /opt/rocm/lib REQUIRED)
 cmake_path(GET BATON_SYSTEM_ROCR PARENT_PATH system_folder)

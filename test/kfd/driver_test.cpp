@@ -64,6 +64,18 @@ TEST_P(RealRocr, ThePluginKeepsVersion2OfTheContract) {
   }
 }
 
+TEST_P(RealRocr, AChainIsQueuedWhileItsFirstLinkRuns) {
+  const Program chains{"chains"};
+  const auto waits = [&](const char* rounds) {
+    const Command chain = on_baton(chains, {"a_chain_is_queued_while_its_first_link_runs"});
+    return expect_pass(with_tasks(chain.with({{"COUNT", rounds}}))).counts.at("waits");
+  };
+  EXPECT_LE(waits("4") - waits("1"), 3);
+  for (const char* name : {"every_kind_of_construct_goes_ahead", "independent_chains_overlap"})
+    expect_pass(with_tasks(on_baton(chains, {name})));
+  expect_pass(with_tasks(on_baton(Program{"graphs"}, {"0", "12"})));
+}
+
 TEST_P(RealRocr, ReportsATrapUnderOldAndNewKernels) {
   for (int seed = 0; seed < 8; ++seed)
     expect_end(scenario("trap", {{"BATON_SIM_SEED", std::to_string(seed)}}), 3,

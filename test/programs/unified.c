@@ -55,6 +55,12 @@ CASE(close_makes_a_copy) {
   CHECK_EQUAL(a[0], 2);
 }
 
+struct List {
+  int count, *items;
+};
+#pragma omp declare mapper(part : struct List list) map(list) \
+    map(close, tofrom : list.items[ : list.count])
+
 CASE(close_on_part_of_a_struct_loses_no_write) {
   int data[2] = {0};
   struct Node {
@@ -73,6 +79,11 @@ CASE(close_on_part_of_a_struct_loses_no_write) {
 #pragma omp target map(close, tofrom : head.next->data[ : 2])
   head.next->data[1] += ON_DEVICE;
   CHECK(data[0] == 1 && data[1] == 1);
+
+  struct List list = {2, data};
+#pragma omp target map(mapper(part), tofrom : list)
+  list.items[1] -= ON_DEVICE;
+  CHECK_EQUAL(data[1]++, 0);
 
   // From clang 22 a data construct does not show that the pointer is a member.
   if (__clang_major__ >= 22) return;

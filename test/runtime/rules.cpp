@@ -144,7 +144,25 @@ static void expect_aligned_on_device() {
   }
 }
 
+static void expect_members_aligned_on_device() {
+  static struct Page {
+    alignas(4096) int first;
+    alignas(1024) int middle[4];
+    int last;
+  } pages[4];
+  for (Page& page : pages) {
+    Page* pointer = &page;
+    std::uintptr_t whole = 1;
+#pragma omp target map(to : pointer->last) map(from : whole)
+    whole = reinterpret_cast<std::uintptr_t>(pointer) + 1 - ON_DEVICE;
+    CHECK_EQUAL(whole % 4096, 0);
+#pragma omp target enter data map(to : pointer->middle)
+    CHECK_EQUAL(reinterpret_cast<std::uintptr_t>(omp_get_mapped_ptr(page.middle, 0)) % 1024, 0);
+  }
+}
+
 CASE(storage_is_aligned_like_its_original) {
+  expect_members_aligned_on_device();
   expect_aligned_on_device<512>();
   expect_aligned_on_device<4096>();
 }

@@ -72,6 +72,11 @@ Command baton_command_for_shell(const std::vector<std::string>& arguments) {
   return command;
 }
 
+Command with_tasks(Command command) {
+  command.environment["LD_PRELOAD"] += ' ' + lib_dir() + "/libbaton-tasks.so";
+  return command;
+}
+
 std::string Program::path() const { return folder_of(*this) + '/' + name; }
 
 std::string Program::missing(const std::string& target) const {

@@ -34,6 +34,9 @@ Command baton_command(const std::vector<std::string>& arguments);
 // preload $SANITIZER into what it starts.
 Command baton_command_for_shell(const std::vector<std::string>& arguments);
 
+// The command with libbaton-tasks.so preloaded, as `baton run` would have it.
+Command with_tasks(Command command);
+
 struct Program {
   std::string name;  // As given to baton_offload_program, or libNAME.so.
   int clang = 19;

@@ -4,6 +4,7 @@ set(product
     clauses/strided_section.cpp
     mapping/attacher.cpp
     mapping/copy_list.cpp
+    mapping/going_ahead.cpp
     mapping/mapping.cpp
     mapping/new_storage.cpp
     mapping/rules.cpp
@@ -13,7 +14,8 @@ set(product
     program/registry.cpp
     program/source_text.cpp
     table/entry_index.cpp
-    table/transaction.cpp)
+    table/transaction.cpp
+    table/transaction_ahead.cpp)
 list(TRANSFORM product PREPEND "${PROJECT_SOURCE_DIR}/runtime/")
 
 # Sanitizers cannot follow the scheduler's switches between stacks. They see this code in the

@@ -59,7 +59,7 @@ TEST(Clauses, ARegionsArgumentsKeepTheirOrder) {
   EXPECT_EQ(clauses.items[2].result, 3);
   EXPECT_EQ(clauses.items[2].role, Role::lookup);
   ASSERT_EQ(clauses.privates.size(), 1);
-  EXPECT_TRUE(clauses.privates[0].argument == 2 && clauses.privates[0].is_initialized);
+  EXPECT_TRUE(clauses.privates[0].argument == 2 && clauses.privates[0].value);
 }
 
 TEST(Clauses, AMembersPointeeIsLinkedOnlyWhenMapping) {

@@ -12,7 +12,8 @@ void expect_unlocked() {
   expect(!scheduler::is_table_locked(), "the driver is called with the table locked");
 }
 
-void expect_success(const Result<>& result) {
+template <class T>
+void expect_success(const Result<T>& result) {
   if (!result) expect(false, result.error().message.c_str());
 }
 
@@ -132,7 +133,7 @@ void Actor::start(ConstructKind kind, std::initializer_list<Clause> clauses) {
     sizes[count] = static_cast<std::int64_t>(clause.size);
     types[count++] = clause.type;
   }
-  const Result<> begun =
+  const Result<Lateness> begun =
       mapping_.begin(kind, {count, bases.data(), begins.data(), sizes.data(), types.data()}, {});
   expect_success(begun);
   if (!begun) scheduler::step_when([] { return false; });

@@ -18,6 +18,21 @@ Result<> preload_kernel_driver(Variables& variables) {
   return {};
 }
 
+// By its path, which still holds when a script replaces the search path; but LD_PRELOAD cannot hold
+// a space. A shared AddressSanitizer would refuse to start behind any other library.
+void preload_tasks(Variables& variables, const std::string& folder) {
+  constexpr const char* file = "libbaton-tasks.so";
+  std::string& names = variables["LD_PRELOAD"];
+  if (names.find(file) != std::string::npos) return;
+  if (names.empty()) {
+    std::string& options = variables["ASAN_OPTIONS"];
+    options.insert(0, options.empty() ? "verify_asan_link_order=0" : "verify_asan_link_order=0:");
+  } else {
+    names += ' ';
+  }
+  names += folder.find(' ') == std::string::npos ? folder + '/' + file : file;
+}
+
 }  // namespace
 
 void search_first(Variables& variables, const std::string& folder) {
@@ -46,6 +61,7 @@ Result<Variables> variables_for_baton(const LaunchOptions& options) {
 Result<Invocation> invocation_on_baton(const std::string& path, const LaunchOptions& options) {
   Variables variables = BATON_TRY(variables_for_baton(options));
   BATON_TRY(BATON_TRY(LinkedProgram::inspect(path, variables)).check_reaches_baton());
+  if (takes_over_tasks()) preload_tasks(variables, BATON_TRY(runtime_folder()));
   return Invocation{path, options.command, std::move(variables)};
 }
 

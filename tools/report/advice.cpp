@@ -60,6 +60,9 @@ bool only_copies(const Row& row) {
 std::vector<std::string> advise(const Row& row) {
   std::vector<std::string> advice;
   const Totals& totals = row.totals;
+  for (const auto& [reason, count] : row.late_links)
+    advice.push_back(fmt::format("{} of {} went late, because {}.", format_count(count),
+                                 format_count(totals.calls), reason));
   if (totals.calls < min_repeats * row.processes) return advice;
 
   // A data construct in a set-up loop looks the same, though it maps other data each time.

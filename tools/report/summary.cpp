@@ -31,6 +31,7 @@ class RowBuilder {
     Draft& draft = drafts_[found->second];
     draft.row.totals += site.totals;
     if (std::exchange(draft.last_trace, &trace) != &trace) ++draft.row.processes;
+    if (site.link == "late") draft.row.late_links[printable(site.reason)] += site.totals.calls;
     add_items(site, draft);
     return found->second;
   }
@@ -126,6 +127,7 @@ std::string name_process(const Trace& trace, std::span<const Trace> all) {
 Summary summarize(std::span<const Trace> traces) {
   Summary summary;
   RowBuilder builder;
+  std::map<std::string, std::uint64_t> links;
   for (const Trace& trace : traces) {
     Summary::Process& process = summary.processes.emplace_back();
     process.name = name_process(trace, traces);
@@ -133,6 +135,7 @@ Summary summarize(std::span<const Trace> traces) {
     for (const Trace::Site& site : trace.sites) {
       process.row_of_site.push_back(builder.add(site, trace));
       summary.totals += site.totals;
+      links[site.link] += site.totals.calls;
     }
     if (trace.is_cut_short)
       summary.notes.push_back(fmt::format("The trace of {} is cut short.", process.name));
@@ -143,6 +146,10 @@ Summary summarize(std::span<const Trace> traces) {
   for (Summary::Process& process : summary.processes)
     for (std::uint32_t& row : process.row_of_site) row = new_index[row];
 
+  if (links["ahead"] + links["late"] > 0)
+    summary.notes.push_back(
+        fmt::format("Of the nowait constructs, {} went ahead, and {} went late.",
+                    format_count(links["ahead"]), format_count(links["late"])));
   const auto lacks_file = [](const Row& row) {
     return row.place.kind == "target" && row.place.file.empty();
   };

@@ -1,6 +1,7 @@
 // Traces added up by source line. Every string here is printable.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "tools/report/trace.h"
@@ -21,7 +22,8 @@ struct Summary {
     std::string where;  // "qmc.cpp:120", or as near as the trace comes.
     Totals totals;
     std::uint64_t processes = 0;
-    std::vector<ItemUse> items;  // Largest first.
+    std::vector<ItemUse> items;                       // Largest first.
+    std::map<std::string, std::uint64_t> late_links;  // By reason.
     std::vector<std::string> advice;
   };
 

@@ -185,6 +185,8 @@ class Reader final : public Json::json_sax_t {
     if (key == "file") site.place.file = text(value);
     if (key == "function") site.place.function = text(value);
     if (key == "line") site.place.line = integer(value);
+    if (key == "link") site.link = text(value);
+    if (key == "reason") site.reason = text(value);
     if (key == "address") site.place.address = text(value);
   }
 

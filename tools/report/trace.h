@@ -51,6 +51,8 @@ struct Trace {
     Place place;
     std::int32_t device = -1;
     std::vector<Item> items;
+    std::string link;    // "ahead", "late", or empty if it was no link of a chain.
+    std::string reason;  // Why it was late.
     Totals totals;
   };
 

@@ -1,0 +1,113 @@
+// The parts of Chains that wait: the attendant, and a parent that is too far ahead.
+#include <pthread.h>
+
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "common/base/report.h"
+#include "runtime/tasks/chains.h"
+
+namespace baton::tasks {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A full lane holds far more work than this.
+constexpr auto time_between_polls = 50us;
+
+// As many launches as CUDA's driver takes before it blocks.
+constexpr std::size_t usual_backlog_limit = 1024;
+
+// How long a parent waits for any link to finish. A host task may be one that only it can run.
+constexpr auto usual_patience = 1000ms;
+constexpr auto patience_with_host_tasks = 20ms;
+
+}  // namespace
+
+bool Chains::needs_attendant() const {
+  return !is_stopped_ && (!blocked_.empty() || (attended_links_ > 0 && !foremost_.empty()));
+}
+
+void Chains::call_attendant() {
+  is_attending_ = true;
+  if (std::exchange(has_attendant_, true)) return attendant_needed_.notify_one();
+  // The program's signals are for its own threads.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const auto run = [](void* chains) -> void* {
+    return static_cast<Chains*>(chains)->attend(), nullptr;
+  };
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, run, this);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (error != 0)
+    report_fatal(fmt::format(
+        "cannot start a thread for nowait constructs: {}; BATON_TASKS=off does without it",
+        std::strerror(error)));
+  pthread_setname_np(thread, "baton-chains");
+  pthread_detach(thread);
+}
+
+void Chains::attend() {
+  for (Lock lock(mutex_);;) {
+    is_attending_ = needs_attendant();
+    attendant_needed_.wait(lock, [&] { return is_attending_; });
+    if (is_stopped_) return;
+    if (!blocked_.empty()) {
+      const std::shared_ptr<Link> link = std::move(blocked_.front());
+      blocked_.pop_front();
+      link->awaits_attendant = false;
+      advance(lock, {link}, Caller::blocking_attendant);
+      continue;
+    }
+    lock.unlock();
+    std::this_thread::sleep_for(time_between_polls);
+    lock.lock();
+    for (std::size_t before = SIZE_MAX;
+         !is_stopped_ && std::exchange(before, finished_count_) != finished_count_;)
+      poll_foremost(lock, Caller::attendant);
+  }
+}
+
+std::vector<libomp::Dependence> Chains::wait_for_backlog(const void* parent, bool on_gpu) {
+  if (open_links() < usual_backlog_limit) return {};
+  Lock lock(mutex_);
+  const auto found = families_.find(parent);
+  if (found == families_.end()) return {};
+  Family& family = found->second;
+  family.backlog_limit = std::max(family.backlog_limit, usual_backlog_limit);
+  if (family.backlog.size() < family.backlog_limit) return {};
+
+  // A GPU is to keep its queue full. On the CPU, short links can run at once when all are done.
+  const std::size_t wanted = on_gpu ? usual_backlog_limit / 2 : 0;
+  ++family.open;
+  auto last_progress = std::chrono::steady_clock::now();
+  for (std::size_t unfinished = family.unfinished; family.unfinished > wanted;) {
+    poll_foremost(lock, Caller::openmp_thread);
+    const auto now = std::chrono::steady_clock::now();
+    if (std::exchange(unfinished, family.unfinished) != family.unfinished) {
+      last_progress = now;
+      continue;
+    }
+    const bool is_up_to_host = foremost_.empty() && family.unfinished_host_tasks > 0;
+    if (now - last_progress > (is_up_to_host ? patience_with_host_tasks : usual_patience)) {
+      family.backlog_limit *= 4;
+      break;
+    }
+    lock.unlock();
+    std::this_thread::sleep_for(time_between_polls);
+    lock.lock();
+  }
+
+  std::vector<libomp::Dependence> finished;
+  std::erase_if(family.backlog, [&](const std::shared_ptr<Link>& link) {
+    if (link->is_finished() && !link->is_closed) finished.push_back(libomp::inout_on(link->token));
+    return link->is_finished();
+  });
+  if (--family.open == 0) families_.erase(found);
+  return finished;
+}
+
+}  // namespace baton::tasks
