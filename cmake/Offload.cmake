@@ -35,7 +35,8 @@ function(baton_offload_flags result)
 endfunction()
 
 # baton_offload_program(NAME SOURCE file [SHARED] [CLANG versions...] [TARGETS targets...]
-#                       [OPTIONS flags...] [DEPENDS targets...] [FOLDER sub] [EXCLUDE_FROM_ALL])
+#                       [OPTIONS flags...] [DEPENDS targets...] [FOLDER sub] [EXCLUDE_FROM_ALL]
+#                       [HOST_ONLY])
 #
 # Builds offload/clang<N>/NAME, or libNAME.so there, in the build tree with each of the versions
 # (default 19) that was found. The binary holds those of the targets (default x86_64, gfx90a and
@@ -43,8 +44,9 @@ endfunction()
 # are by path from the repository root. The target offload_NAME_<N> builds one version, and
 # offload_NAME all of them. FOLDER sets a further build of the same program apart: it goes into
 # offload/clang<N>/sub, links the libraries there, and its targets begin with offload_sub_NAME.
+# HOST_ONLY builds plain OpenMP, with no image and no libomptarget.
 function(baton_offload_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;EXCLUDE_FROM_ALL" "SOURCE;FOLDER"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;EXCLUDE_FROM_ALL;HOST_ONLY" "SOURCE;FOLDER"
                         "CLANG;TARGETS;OPTIONS;DEPENDS")
   if(NOT arg_CLANG)
     set(arg_CLANG 19)
@@ -85,6 +87,9 @@ function(baton_offload_program name)
       continue()
     endif()
     baton_offload_flags(flags ${targets})
+    if(arg_HOST_ONLY)
+      set(flags -fopenmp)
+    endif()
     # Clang 16 drops warning flags on the way to the clang that its linker starts.
     set(quiet "")
     if(version EQUAL 16)

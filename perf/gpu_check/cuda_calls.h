@@ -40,9 +40,9 @@ inline DeviceAddress address_of(const void* pointer) {
 }
 
 // These put a part of the region, or all three, into the stream.
-void queue_upload(const Transfer& upload);
+void queue_upload(const Transfer& upload, StreamHandle into = stream);
 void queue_kernel(const Region& region);
-void queue_download(const Transfer& download);
+void queue_download(const Transfer& download, StreamHandle into = stream);
 void queue_region(const Region& region);
 
 extern const Technique techniques[];

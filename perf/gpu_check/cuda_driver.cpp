@@ -10,6 +10,8 @@ namespace {
 
 DeviceHandle device;
 FunctionHandle region_kernel;
+FunctionHandle stencil_kernel;
+StreamHandle lane_streams[LANES];
 
 void start() {
   void* library = open_library("libcuda.so.1");
@@ -42,6 +44,7 @@ void describe() {
 void load(const void* image, size_t /*bytes*/) {
   BATON_CUDA_CALL(load_module, &module, image, 0, nullptr, nullptr);
   BATON_CUDA_CALL(get_function, &region_kernel, module, KERNEL_NAME);
+  BATON_CUDA_CALL(get_function, &stencil_kernel, module, STENCIL_NAME);
 }
 
 void* allocate_device(size_t bytes) {
@@ -61,23 +64,40 @@ void run(const Region* region) {
   BATON_CUDA_CALL(wait_for_stream, stream);
 }
 
+void launch_one_thread(FunctionHandle kernel, const uint64_t* values, StreamHandle into) {
+  void* arguments[KERNEL_ARGUMENTS];
+  for (int i = 0; i < KERNEL_ARGUMENTS; ++i) arguments[i] = const_cast<uint64_t*>(&values[i]);
+  BATON_CUDA_CALL(launch, kernel, 1, 1, 1, 1, 1, 1, 0, into, arguments, nullptr);
+}
+
+void queue_chain(const Chain* chain) {
+  StreamHandle& lane = lane_streams[chain->lane];
+  if (!lane) BATON_CUDA_CALL(create_stream, &lane, api::stream_non_blocking);
+  queue_upload(chain->upload, lane);
+  for (int i = 0; i < chain->launches; ++i)
+    launch_one_thread(chain->is_stencil ? stencil_kernel : region_kernel, chain->arguments[i],
+                      lane);
+  queue_download(chain->download, lane);
+}
+
+void wait_for_chain(const Chain* chain) {
+  BATON_CUDA_CALL(wait_for_stream, lane_streams[chain->lane]);
+}
+
 }  // namespace
 
-void queue_upload(const Transfer& upload) {
+void queue_upload(const Transfer& upload, StreamHandle into) {
   if (upload.bytes != 0)
-    BATON_CUDA_CALL(upload, address_of(upload.to), upload.from, upload.bytes, stream);
+    BATON_CUDA_CALL(upload, address_of(upload.to), upload.from, upload.bytes, into);
 }
 
 void queue_kernel(const Region& region) {
-  void* arguments[KERNEL_ARGUMENTS];
-  for (int i = 0; i < KERNEL_ARGUMENTS; ++i)
-    arguments[i] = const_cast<uint64_t*>(&region.arguments[i]);
-  BATON_CUDA_CALL(launch, region_kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr);
+  launch_one_thread(region_kernel, region.arguments, stream);
 }
 
-void queue_download(const Transfer& download) {
+void queue_download(const Transfer& download, StreamHandle into) {
   if (download.bytes != 0)
-    BATON_CUDA_CALL(download, download.to, address_of(download.from), download.bytes, stream);
+    BATON_CUDA_CALL(download, download.to, address_of(download.from), download.bytes, into);
 }
 
 void queue_region(const Region& region) {
@@ -87,6 +107,7 @@ void queue_region(const Region& region) {
 }
 
 extern "C" const Driver cuda_driver = {start,           open_first_gpu,  describe, load,
-                                       allocate_device, allocate_pinned, run,      techniques};
+                                       allocate_device, allocate_pinned, run,      queue_chain,
+                                       wait_for_chain,  techniques};
 
 }  // namespace baton::cuda

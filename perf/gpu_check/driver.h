@@ -9,10 +9,12 @@
 extern "C" {
 #endif
 
-enum { KERNEL_ARGUMENTS = 4 };
+enum { KERNEL_ARGUMENTS = 4, LANES = 2, LONGEST_CHAIN = 100 };
 
 // The kernel `add` of test/plugins/kernels.c: to[i] = from[i] + addend, for i below count.
 #define KERNEL_NAME "add"
+// Another from there, with the same arguments.
+#define STENCIL_NAME "stencil"
 
 // Between pinned and device memory. A size of 0 is no copy.
 struct Transfer {
@@ -27,6 +29,17 @@ struct Region {
   struct Transfer download;
   void* input;  // Where the program has the data of each transfer.
   void* output;
+};
+
+// An upload, launches of one kernel and a download, each after the one before. Chains on different
+// lanes are independent. A lane's chain must be waited for before its next is queued.
+struct Chain {
+  int lane;
+  struct Transfer upload;
+  int is_stencil;
+  int launches;
+  uint64_t arguments[LONGEST_CHAIN][KERNEL_ARGUMENTS];
+  struct Transfer download;
 };
 
 // A way to run a region, from its input to its output.
@@ -45,6 +58,8 @@ struct Driver {
   void* (*allocate_pinned)(size_t bytes);
   // Queues the upload, one thread of the kernel and the download, and waits once.
   void (*run)(const struct Region* region);
+  void (*queue_chain)(const struct Chain* chain);
+  void (*wait_for_chain)(const struct Chain* chain);
   // This vendor's own, up to one without a name; or null.
   const struct Technique* techniques;
 };

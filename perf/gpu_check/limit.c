@@ -6,13 +6,15 @@
 //   perf_limit cuda|amdgpu IMAGE TECHNIQUE LENGTH SCENARIO...
 //
 // With `pinned`, the data lives in pinned memory. With the other techniques it lives in ordinary
-// memory, as the OpenMP program's does; `staged` copies it through pinned memory.
+// memory, as the OpenMP program's does; `staged` copies it through pinned memory. The pipeline
+// and the stencil have only these two techniques.
 #include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
 
 #include "perf/gpu_check/driver.h"
 #include "perf/harness.h"
+#include "perf/overhead/chain_shapes.h"
 #include "perf/overhead/shapes.h"
 
 static const struct Driver* driver;
@@ -115,6 +117,67 @@ static void qmc(struct Timer* timer, long size) {
   time_region(timer, create_buffer(INPUT_WORDS), create_buffer(OUTPUT_WORDS));
 }
 
+static void add_launch(struct Chain* chain, const long* to, const long* from, long count,
+                       long addend) {
+  const uint64_t arguments[KERNEL_ARGUMENTS] = {(uintptr_t)to, (uintptr_t)from, count, addend};
+  CHECK(chain->launches < LONGEST_CHAIN);
+  memcpy(chain->arguments[chain->launches++], arguments, sizeof arguments);
+}
+
+static void start_chunk(const struct PipelineBuffer* buffer) {
+  const struct Chain* chain = buffer->device_side;
+  if (technique->run == run_staged)
+    memcpy((void*)chain->upload.from, buffer->in, chain->upload.bytes);
+  driver->queue_chain(chain);
+}
+
+static void wait_for_chunk(const struct PipelineBuffer* buffer) {
+  const struct Chain* chain = buffer->device_side;
+  driver->wait_for_chain(chain);
+  if (technique->run == run_staged) memcpy(buffer->out, chain->download.to, chain->download.bytes);
+}
+
+static void pipeline(struct Timer* timer, long bytes) {
+  CHECK(technique->run == run_pinned || technique->run == run_staged);
+  const long words = words_in(bytes);
+  struct Chain chains[PIPELINE_BUFFERS];
+  struct PipelineBuffer buffers[PIPELINE_BUFFERS];
+  for (int b = 0; b < PIPELINE_BUFFERS; ++b) {
+    const struct Buffer in = create_buffer(words);
+    const struct Buffer out = create_buffer(words);
+    const long* middle = driver->allocate_device(in.bytes);
+    chains[b] = (struct Chain){.lane = b,
+                               .upload = {in.device, in.pinned, in.bytes},
+                               .download = {out.pinned, out.device, out.bytes}};
+    add_launch(&chains[b], middle + words - 1, in.device + words - 1, 1, 1);
+    add_launch(&chains[b], out.device + words - 1, middle + words - 1, 1, 1);
+    buffers[b] = (struct PipelineBuffer){in.program, out.program, words, &chains[b]};
+  }
+  time_pipeline(timer, buffers, start_chunk, wait_for_chunk);
+}
+
+static void run_chain(const struct Chain* chain) {
+  driver->queue_chain(chain);
+  driver->wait_for_chain(chain);
+}
+
+// The grids travel only with an untimed first and last pass.
+static void stencil(struct Timer* timer, long size) {
+  CHECK(technique->run == run_pinned || technique->run == run_staged);
+  const struct Buffer grids = create_buffer(2L * STENCIL_CELLS);
+  struct Chain chain = {.upload = {grids.device, grids.pinned, grids.bytes}, .is_stencil = 1};
+  for (long step = 0; step < STENCIL_STEPS; ++step)
+    add_launch(&chain, grids.device + (1 - step % 2) * STENCIL_CELLS,
+               grids.device + step % 2 * STENCIL_CELLS, STENCIL_CELLS, step);
+  run_chain(&chain);
+  chain.upload.bytes = 0;
+  timer->operations_per_pass = STENCIL_STEPS;
+  TIMED_LOOP(i, timer) run_chain(&chain);
+  chain.download = (struct Transfer){grids.pinned, grids.device, grids.bytes};
+  run_chain(&chain);
+  check_stencil((const unsigned long*)grids.pinned, timer->passes + 2);
+}
+
 static void load_image(const char* path) {
   static _Alignas(64) char image[1 << 20];
   FILE* file = fopen(path, "rb");
@@ -142,6 +205,8 @@ int main(int argc, char** argv) {
       {"transfer", transfer, 8},
       {"arrays8", arrays8, 512},
       {"qmc", qmc},
+      {"pipeline", pipeline, PIPELINE_BYTES},
+      {"stencil", stencil},
       {NULL},
   };
   enum { OWN_ARGUMENTS = 3 };

@@ -1,5 +1,6 @@
 // The scenarios of overhead.c with no runtime: the same copies, and a plain call for each kernel.
 #include "perf/harness.h"
+#include "perf/overhead/chain_shapes.h"
 #include "perf/overhead/shapes.h"
 
 #ifdef __clang__
@@ -174,6 +175,49 @@ static void temporaries(struct Timer* timer, long size) {
   free(device);
 }
 
+KERNEL add_one_kernel(long* to, const long* from, long index) { to[index] = from[index] + 1; }
+
+static void run_chunk(const struct PipelineBuffer* buffer) {
+  const long words = buffer->words;
+  long* in = buffer->device_side;
+  long* middle = in + words;
+  long* out = middle + words;
+  copy_words(in, buffer->in, words);
+  add_one_kernel(middle, in, words - 1);
+  add_one_kernel(out, middle, words - 1);
+  copy_words(buffer->out, out, words);
+}
+
+static void wait_for_nothing(const struct PipelineBuffer* buffer) {}
+
+static void pipeline(struct Timer* timer, long bytes) {
+  const long words = words_in(bytes);
+  struct PipelineBuffer buffers[PIPELINE_BUFFERS];
+  for (int b = 0; b < PIPELINE_BUFFERS; ++b)
+    buffers[b] =
+        (struct PipelineBuffer){filled(words, 0), filled(words, 0), words, filled(3 * words, 0)};
+  time_pipeline(timer, buffers, run_chunk, wait_for_nothing);
+  for (int b = 0; b < PIPELINE_BUFFERS; ++b) {
+    free(buffers[b].in);
+    free(buffers[b].out);
+    free(buffers[b].device_side);
+  }
+}
+
+KERNEL stencil_kernel(unsigned long* to, const unsigned long* from, long step) {
+  stencil_step(to, from, step);
+}
+
+static void stencil(struct Timer* timer, long size) {
+  unsigned long grids[2][STENCIL_CELLS] = {{0}};
+  timer->operations_per_pass = STENCIL_STEPS;
+  TIMED_LOOP(i, timer) {
+    for (long step = 0; step < STENCIL_STEPS; ++step)
+      stencil_kernel(grids[1 - step % 2], grids[step % 2], step);
+  }
+  check_stencil(grids[0], timer->passes);
+}
+
 int main(int argc, char** argv) {
   // Other mappings, other threads and deferral cost nothing without a runtime.
   static const struct Scenario scenarios[] = {
@@ -188,6 +232,8 @@ int main(int argc, char** argv) {
       {"threads2", present16},
       {"arrays16", arrays16},
       {"nowait", empty},
+      {"pipeline", pipeline, PIPELINE_BYTES},
+      {"stencil", stencil},
       {"launches128", launches128},
       {"temporaries", temporaries},
       {"random_sizes", random_sizes},

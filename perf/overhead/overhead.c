@@ -2,6 +2,7 @@
 // docs/performance.md describes the scenarios.
 #include <omp.h>
 
+#include "perf/overhead/chains.h"
 #include "perf/overhead/threads.h"
 
 // Regions count themselves here. One that fell back to the host changes the host's copy.
@@ -260,6 +261,8 @@ int main(int argc, char** argv) {
       {"threads2", threads, 2},
       {"arrays16", arrays16},
       {"nowait", nowait},
+      {"pipeline", pipeline, PIPELINE_BYTES},
+      {"stencil", stencil},
       {"launches128", launches128},
       {"temporaries", temporaries},
       {"random_sizes", random_sizes},

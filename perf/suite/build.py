@@ -8,6 +8,7 @@ from suite.process import Command, Output, RunFailed
 from suite.results import BATON, BATON_16, STOCK_16, STOCK_19, STOCK_22
 
 SIMULATORS = {"amdgpu": "libhsa-runtime64.so", "cuda": "libcuda.so"}
+TASKS = "libbaton-tasks.so"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Build:
         self.folder = folder
         self.scratch = scratch
         self.floor = folder / "perf/overhead/perf_floor"
+        self.opener = folder / "perf/overhead/perf_opener"
         lines = (folder / "perf/toolchains.txt").read_text().splitlines()
         self._toolchains = {int(version): Path(path)
                             for version, path in (line.split(" ", 1) for line in lines)}
@@ -34,16 +36,20 @@ class Build:
                              self._toolchains)]
 
     def command(self, runtime: Runtime, program: str, *arguments: str) -> Command:
-        """Runs perf_PROGRAM with the CPU as the device."""
+        """Runs perf_PROGRAM with the CPU as the device; on Baton, as `baton run` would."""
         path = self.folder / f"offload/clang{runtime.clang}/perf_{program}"
         libraries = self.folder / "lib/baton"
+        # LD_PRELOAD cannot hold a path with a space.
+        preloaded = {"LD_PRELOAD": TASKS if " " in str(libraries) else str(libraries / TASKS)}
         if runtime.stock:
+            preloaded = {}
             libraries = self._toolchains[runtime.stock] / "stock"
         return Command([str(path), *arguments], {
             "LD_LIBRARY_PATH": f"{libraries}:{self._toolchains[runtime.clang] / 'libomp'}",
             "LIBOMPTARGET_PLUGIN": "host",
             "OMP_TARGET_OFFLOAD": "mandatory",
             "KMP_WARNINGS": "0",
+            **preloaded,
         })
 
     def simulated(self, runtime: Runtime, plugin: str, program: str, *arguments: str) -> Command:

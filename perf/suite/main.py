@@ -12,7 +12,7 @@ from suite import plot, tables
 from suite.build import RUNTIMES, Build
 from suite.process import RunFailed
 from suite.results import Key, Results
-from suite.sections import COUNTED_SCENARIOS, SCENARIOS, SECTIONS, SWEEPS, AnyTrial, Plan
+from suite.sections import CHAINS, COUNTED_SCENARIOS, SCENARIOS, SECTIONS, SWEEPS, AnyTrial, Plan
 from suite.targets import measured_targets
 
 DESCRIPTION = """Runs the same binaries on Baton and on stock libomptarget 16, 19 and 22, checks
@@ -38,7 +38,8 @@ def parse_arguments() -> argparse.Namespace:
                         help="where to write (default: perf/results in the build tree)")
     options = parser.parse_args()
 
-    cases = {*SCENARIOS, *COUNTED_SCENARIOS, *SWEEPS, "growth", "company", "startup", "loop"}
+    cases = {*SCENARIOS, *COUNTED_SCENARIOS, *CHAINS, *SWEEPS, "host_tasks", "growth", "company",
+             "startup", "loop"}
     cases.update(f"{name}:{size}" for name, sizes in SWEEPS.items() for size in sizes)
     if unknown := set(options.sections) - {"all", *SECTIONS} or set(options.only) - cases:
         parser.error(f"no such section or case: {', '.join(sorted(unknown))}; see --help")

@@ -13,6 +13,9 @@ STOCK_22 = "stock 22"
 COLUMNS = (FLOOR, BATON, STOCK_19, STOCK_22, BATON_16, STOCK_16)
 BATON_BESIDE = {STOCK_19: BATON, STOCK_22: BATON, STOCK_16: BATON_16}
 
+# Where libomp's helper threads land changes a run's time severalfold in these.
+WITH_HELPER_THREADS = ("nowait", "nowait_no_library", "pipeline", "stencil")
+
 
 class Key(NamedTuple):
     section: str
@@ -46,7 +49,8 @@ class Results:
         samples = self.samples.get(Key(section, case, runtime, figure))
         if not samples:
             return None
-        is_time = figure == "ns" and case != "nowait" and not case.startswith("threads")
+        has_threads = case in WITH_HELPER_THREADS or case.startswith("threads")
+        is_time = figure == "ns" and not has_threads
         return min(samples) if is_time else statistics.median(samples)
 
     def gain(self, section: str, case: str, stock: str, figure: str = "ns") -> Optional[float]:

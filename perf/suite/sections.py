@@ -3,12 +3,13 @@ import os
 import shutil
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Callable, Iterator, Optional
 
 from suite import callgrind
 from suite.build import Build, Runtime
 from suite.process import Command, RunFailed
-from suite.results import FLOOR
+from suite.results import FLOOR, WITH_HELPER_THREADS
 from suite.turns import run_in_turns
 
 # Figures by case, then by name.
@@ -16,8 +17,11 @@ Figures = dict[str, dict[str, float]]
 
 CORE_SCENARIOS = ("empty", "scalar", "present16", "args64", "qmc", "update", "alloc", "table100k",
                   "threads2", "arrays16")
-SCENARIOS = (*CORE_SCENARIOS, "nowait", "nowait_alone", "launches128", "temporaries",
-             "random_sizes")
+SCENARIOS = (*CORE_SCENARIOS, "nowait", "nowait_alone", "nowait_no_library", "launches128",
+             "temporaries", "random_sizes")
+CHAINS = ("pipeline", "stencil")
+HOST_TASK_CASES = {f"libomp {libomp}, team of {threads}": (libomp, threads)
+                   for libomp in ("linked", "opened") for threads in (1, 2)}
 COUNTED_SCENARIOS = ("empty", "scalar", "present16", "args64", "qmc", "arrays8")
 SWEEPS = {
     "arguments": (1, 4, 16, 64, 256),
@@ -35,6 +39,10 @@ QMC_MOVES = {8: 4800, 96: 960, 384: 384, 768: 200}
 
 # Deferred constructs then run on the program's own threads, and wait for no other to get a core.
 NO_HELPER_THREADS = {"LIBOMP_USE_HIDDEN_HELPER_TASK": "0"}
+NO_LIBRARY = {"LD_PRELOAD": ""}
+
+# Cases that are the `nowait` scenario with these settings.
+NOWAIT_VARIANTS = {"nowait_alone": NO_HELPER_THREADS, "nowait_no_library": NO_LIBRARY}
 
 
 @dataclass(frozen=True)
@@ -84,11 +92,15 @@ class Plan:
     def fewer_repeats(self) -> int:
         return (self.repeats + 1) // 2
 
+    def more_repeats(self) -> int:
+        return self.repeats * (1 if self.quick else 5)
+
 
 def beside_floor(plan: Plan, section: str, case: str, repeats: int) -> Iterator[Trial]:
     if not plan.wants(case):
         return
-    scenario, settings = ("nowait", NO_HELPER_THREADS) if case == "nowait_alone" else (case, {})
+    scenario = "nowait" if case in NOWAIT_VARIANTS else case
+    settings = NOWAIT_VARIANTS.get(case, {})
     floor = Command([str(plan.build.floor), plan.length(10), scenario], {})
     yield plan.trial(section, case, FLOOR, floor, repeats)
     for runtime in plan.build.runtimes:
@@ -102,10 +114,32 @@ def beside_floor(plan: Plan, section: str, case: str, repeats: int) -> Iterator[
 
 def overhead(plan: Plan) -> Iterator[Trial]:
     for case in SCENARIOS:
-        # Where libomp's helper threads land changes a run's time severalfold.
-        repeats = plan.repeats * (5 if case == "nowait" and not plan.quick else 1)
+        repeats = plan.more_repeats() if case in WITH_HELPER_THREADS else plan.repeats
         if not (plan.quick and case == "table100k"):
             yield from beside_floor(plan, "overhead", case, repeats)
+
+
+def chains(plan: Plan) -> Iterator[Trial]:
+    for case in CHAINS:
+        yield from beside_floor(plan, "chains", case, plan.more_repeats())
+
+
+def host_tasks(plan: Plan) -> Iterator[Trial]:
+    """A program without offload code, without the library and at once with it."""
+    def measure(case: str, command: Command) -> Figures:
+        plain = command.with_settings(**NO_LIBRARY).run().figures()["ns"]
+        preloaded = command.run().figures()["ns"]
+        return {case: {"plain_ns": plain, "preloaded_ns": preloaded, "slowdown": preloaded / plain}}
+
+    baton = plan.build.runtimes[0]
+    for case, (libomp, threads) in HOST_TASK_CASES.items() if plan.wants("host_tasks") else ():
+        command = plan.build.command(baton, "host_tasks", plan.length(20), f"host_tasks:{threads}")
+        if libomp == "opened":
+            program, *arguments = command.arguments
+            library = Path(program).with_name("libperf_host_tasks_library.so")
+            command = Command([str(plan.build.opener), str(library), *arguments], command.settings)
+        yield Trial("host_tasks", case, baton.name, plan.more_repeats(),
+                    partial(measure, case, command))
 
 
 def sweep(name: str, plan: Plan) -> Iterator[Trial]:
@@ -266,6 +300,8 @@ def instructions(plan: Plan) -> Iterator[Trial]:
 
 SECTIONS: dict[str, Callable[[Plan], Iterator[AnyTrial]]] = {
     "overhead": overhead,
+    "chains": chains,
+    "host_tasks": host_tasks,
     **{name: partial(sweep, name) for name in SWEEPS},
     "growth": growth,
     "company": company,

@@ -2,7 +2,7 @@
 from dataclasses import dataclass
 from typing import Iterator, Optional
 
-from suite.results import BATON_BESIDE, COLUMNS, Results, ratio
+from suite.results import BATON, BATON_BESIDE, COLUMNS, Results, ratio
 from suite.sections import GROWTH_COUNTS, GROWTH_ORDERS, GROWTH_PHASES
 from suite.targets import Target, growth_ratio, growth_times, loop_ratio
 
@@ -18,6 +18,7 @@ class Table:
 
 TABLES = (
     Table("Overhead: ns per operation", "overhead"),
+    Table("Chains: ns per chunk of the pipeline, and per step of the stencil", "chains"),
     Table("By-value arguments: ns per region", "arguments"),
     Table("Bytes mapped `tofrom`: ns per region", "transfer"),
     Table("Live mappings: ns per region", "mappings"),
@@ -75,6 +76,14 @@ def growth_table(results: Results) -> str:
     return markdown("Mapping, attaching and unmapping many items: Baton's CPU time", header, rows)
 
 
+def host_task_table(results: Results) -> str:
+    rows = [[case, *(number(results.value("host_tasks", case, BATON, figure))
+                     for figure in ("plain_ns", "preloaded_ns", "slowdown"))]
+            for case in results.cases("host_tasks")]
+    return markdown("A program without offload code: ns per host task with `depend`",
+                    ["", "without the library", "with it", "ratio"], rows)
+
+
 def target_row(target: Target) -> list[str]:
     return [target.name, f"{target.relation} {target.bound:g}", number(target.value),
             target.worst_case, "met" if target.is_met() else "MISSED"]
@@ -85,6 +94,8 @@ def tables(results: Results, targets: list[Target]) -> Iterator[str]:
     for table in TABLES:
         if rows := list(figure_rows(results, table)):
             yield markdown(table.title, header, rows)
+    if results.cases("host_tasks"):
+        yield host_task_table(results)
     if results.cases("growth"):
         yield growth_table(results)
     if results.cases("loop"):

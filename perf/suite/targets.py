@@ -6,7 +6,8 @@ from typing import Callable, Iterable, Iterator, Optional
 
 from suite.build import SIMULATORS
 from suite.results import BATON, FLOOR, STOCK_16, STOCK_19, STOCK_22, Results, ratio
-from suite.sections import CORE_SCENARIOS, GROWTH_COUNTS, GROWTH_ORDERS, SCENARIOS, growth_case
+from suite.sections import (CORE_SCENARIOS, GROWTH_COUNTS, GROWTH_ORDERS, HOST_TASK_CASES,
+                            SCENARIOS, QmcVariant, growth_case)
 
 RELATIONS = {"≥": operator.ge, ">": operator.gt, "≤": operator.le, "<": operator.lt}
 
@@ -61,11 +62,10 @@ def overhead_targets(results: Results) -> Iterator[Target]:
     def over(stock: str) -> Gain:
         return lambda case: results.gain("overhead", case, stock)
 
-    without_copying = [case for case in CORE_SCENARIOS if case != "arrays16"]
     yield Target("Speed-up over stock 19, geometric mean", "≥", 10,
                  mean(CORE_SCENARIOS, over(STOCK_19)))
-    yield Target("Speed-up over stock 19, least but for arrays16", "≥", 6,
-                 *least(without_copying, over(STOCK_19)))
+    yield Target("Speed-up over stock 19, least of the core scenarios", "≥", 6,
+                 *least(CORE_SCENARIOS, over(STOCK_19)))
     yield Target("arrays16, times its floor", "≤", 1.5,
                  ratio(results.value("overhead", "arrays16", BATON),
                        results.value("overhead", "arrays16", FLOOR)))
@@ -76,6 +76,17 @@ def overhead_targets(results: Results) -> Iterator[Target]:
                  results.least_gain("overhead", "random_sizes"))
     yield Target("Goal: speed-up over the fastest stock, geometric mean", "≥", 20,
                  mean(CORE_SCENARIOS, lambda case: results.least_gain("overhead", case)))
+
+
+def task_targets(results: Results) -> Iterator[Target]:
+    yield Target("A `nowait` link, speed-up over stock 19", "≥", 5,
+                 results.gain("overhead", "nowait", STOCK_19))
+    yield Target("QMC at 8 electrons with helper threads, least speed-up over any stock", "≥", 1.5,
+                 results.least_gain("qmc", str(QmcVariant(8, has_helper_threads=True)),
+                                    "walker_steps_per_s"))
+    yield Target("Host tasks without offload code, times their cost without the library", "≤", 1.1,
+                 *greatest(HOST_TASK_CASES,
+                           lambda case: results.value("host_tasks", case, BATON, "slowdown")))
 
 
 def scaling_targets(results: Results) -> Iterator[Target]:
@@ -119,5 +130,6 @@ def program_targets(results: Results) -> Iterator[Target]:
 
 
 def measured_targets(results: Results) -> list[Target]:
-    targets = [*overhead_targets(results), *scaling_targets(results), *program_targets(results)]
+    targets = [*overhead_targets(results), *task_targets(results), *scaling_targets(results),
+               *program_targets(results)]
     return [target for target in targets if target.value is not None]

@@ -24,6 +24,11 @@ KERNEL void add(Word* to, const Word* from, Word count, Word addend) {
   for (Word i = 0; i < count; ++i) to[i] = from[i] + addend;
 }
 
+// A step of perf/gpu_check's stencil.
+KERNEL void stencil(Word* to, const Word* from, Word count, Word addend) {
+  for (Word i = 1; i + 1 < count; ++i) to[i] = from[i - 1] + 3 * from[i] + from[i + 1] + addend;
+}
+
 KERNEL void count(void) { ++counter; }
 
 // Runs until the host sets the word. An atomic load is a plain instruction on a GPU, in which

@@ -76,7 +76,12 @@ on_each_runtime() {
 }
 
 time_overhead() {
-  time_scenarios us "$1" "$small $large $without_limit" "${@:2}" "$programs/perf_overhead_gpu"
+  time_scenarios us "$1" "$small $large $without_limit $chains" "${@:2}" \
+    "$programs/perf_overhead_gpu"
+}
+
+time_without_tasks() {
+  time_scenarios us 'Baton, no tasks' "nowait $chains" LD_PRELOAD= "$programs/perf_overhead_gpu"
 }
 
 # time_limit TECHNIQUE SCENARIOS
@@ -89,7 +94,7 @@ time_limit() {
 
 time_limits() {
   local technique
-  for technique in pinned staged; do time_limit $technique "$small $large"; done
+  for technique in pinned staged; do time_limit $technique "$small $large $chains"; done
   [[ $plugin == cuda ]] || return 0
   for technique in kernels flag arguments batch graph; do time_limit $technique "$small"; done
   for technique in register threads; do time_limit $technique "$large"; done
@@ -100,16 +105,19 @@ run_benchmarks() {
   local small='empty present16 scalar qmc arrays8:512 transfer:4096 transfer:32768 transfer:262144'
   local large='arrays8:131072 transfer:2097152 arrays8:4194304 transfer:67108864'
   local without_limit='args64 arrays16 update alloc launches128 temporaries threads2 nowait'
+  local chains='pipeline:4096 pipeline:2097152 stencil'
   local qmc_variants=('--electrons=96 --moves=288' '--electrons=768 --moves=96'
     '--electrons=768 --moves=96 --pinned')
   if $quick || $simulate; then
     rounds=1 length=2x small='empty scalar qmc arrays8:512' large=transfer:6000000
-    without_limit='update temporaries' qmc_variants=('--electrons=4 --crowds=2 --walkers=1')
+    without_limit='update temporaries nowait' chains='pipeline:4096 stencil'
+    qmc_variants=('--electrons=4 --crowds=2 --walkers=1')
   fi
 
   # The columns take turns, so that a machine whose speed drifts favours none of them.
   for ((round = 0; round < rounds; ++round)); do
     on_each_runtime time_overhead
+    time_without_tasks
     on_each_runtime time_qmc
     time_limits
   done

@@ -22,14 +22,16 @@ prepare_launches() {
 }
 
 # launch SECONDS LOG [NAME=VALUE...] PROGRAM [ARGUMENT...]
-# Runs on Baton, or on the runtime in $runtime_folder. The status is the program's, $timed_out or
-# $out_of_time.
+# Runs on Baton as `baton run` would, or on the runtime in $runtime_folder. The status is the
+# program's, $timed_out or $out_of_time.
 launch() {
   local limit=$1 log=$2 grace=2 settings=() status=0 marker
   shift 2
   : >"$log"
   ((limit <= deadline - SECONDS)) || limit=$((deadline - SECONDS))
   ((limit > 0)) || return $out_of_time
+  # By its bare name, since LD_PRELOAD cannot hold a path with a space.
+  [[ -n ${runtime_folder-} ]] || settings=(LD_PRELOAD=libbaton-tasks.so)
   while [[ $1 =~ ^[A-Z_]+= ]]; do settings+=("$1") && shift; done
   local path=${runtime_folder:-$bundle/lib/baton}:$bundle/lib/libomp:${1%/*}:$system_path
   local command=("$@")
