@@ -36,6 +36,8 @@ DeviceContext::DeviceContext(std::unique_ptr<v2::Device> device, DeviceInfo info
                      max_spare_pinned_bytes),
       shared_memory_(*device_, MemoryKind::shared, host_cache_limit(settings),
                      max_spare_pinned_bytes) {
+  if (BlockSource* heap = properties_.runs_host_code ? sanitized_heap() : nullptr)
+    device_memory_.keep_blocks_apart(*heap);
   // Registered after the driver's own handler, and so runs before it.
   std::atexit([] { exit_has_begun_ = true; });
 }

@@ -29,13 +29,15 @@ std::size_t blocks_per_chunk(std::size_t block_size) {
 }  // namespace
 
 BlockCache::~BlockCache() {
-  for (const auto& [base, chunk] : by_address_) device_.release(kind_, chunk->base, chunk->size());
+  for (const auto& [base, chunk] : by_address_) give_back(*chunk);
 }
 
 Result<BlockCache::Block> BlockCache::allocate(std::size_t size, std::uint32_t users,
                                                std::size_t alignment) {
   if (std::max(size, alignment) > largest_request)
     return exhausted(size, "no device has that much");
+  if (source_) [[unlikely]]
+    return allocate_apart(size, users, alignment);
   if (alignment > allocation_alignment) {
     Block block = BATON_TRY(allocate(size + alignment, users));
     block.address += -reinterpret_cast<std::uintptr_t>(block.address) % alignment;
@@ -57,15 +59,37 @@ Result<BlockCache::Block> BlockCache::allocate(std::size_t size, std::uint32_t u
   if (!fresh && fresh.error().kind == ErrorKind::out_of_resources)
     return exhausted(size, fresh.error().message);
   if (!fresh) return Failure(std::move(fresh.error()));
-  Chunk& chunk = fresh->front();
   lock.lock();
+  return adopt_chunk(*fresh, rounded, users);
+}
+
+[[gnu::cold]] Result<BlockCache::Block> BlockCache::allocate_apart(std::size_t size,
+                                                                   std::uint32_t users,
+                                                                   std::size_t alignment) {
+  size = std::max<std::size_t>(size, 1);
+  const auto usual = std::clamp<std::size_t>(std::bit_ceil(size), 64, allocation_alignment);
+  const auto memory = source_->allocate(size, std::max(alignment, usual));
+  if (!memory && memory.error().kind == ErrorKind::out_of_resources)
+    return exhausted(size, memory.error().message);
+  if (!memory) return Failure(memory.error());
+  ChunkList fresh(1);
+  fresh.front().base = static_cast<std::byte*>(*memory);
+  fresh.front().block_size = size;
+  fresh.front().slots = {{0, 1}};
+  const Lock lock(mutex_);
+  return adopt_chunk(fresh, size, users);
+}
+
+// Lists a new chunk, and takes its first block.
+BlockCache::Block BlockCache::adopt_chunk(ChunkList& fresh, std::size_t size, std::uint32_t users) {
+  Chunk& chunk = fresh.front();
   by_address_.emplace(chunk.base, &chunk);
   chunk.listing = with_room_.emplace(chunk.block_size, &chunk);
-  chunk.position = fresh->begin();
-  idle_.splice(idle_.end(), *fresh);
+  chunk.position = fresh.begin();
+  idle_.splice(idle_.end(), fresh);
   usage_.reserved += chunk.size();
   usage_.cached += chunk.size();
-  return take_block(chunk, rounded, users);
+  return take_block(chunk, size, users);
 }
 
 std::size_t BlockCache::largest_block_for(std::size_t size) const {
@@ -162,7 +186,12 @@ void BlockCache::shrink_and_unlock(std::size_t cached_bytes, Lock lock) {
     leaving.splice(leaving.end(), idle_, idle_.begin());
   }
   lock.unlock();
-  for (const Chunk& chunk : leaving) device_.release(kind_, chunk.base, chunk.size());
+  for (const Chunk& chunk : leaving) give_back(chunk);
+}
+
+void BlockCache::give_back(const Chunk& chunk) {
+  if (source_) return source_->release(chunk.base);
+  device_.release(kind_, chunk.base, chunk.size());
 }
 
 const BlockCache::Chunk* BlockCache::find_chunk(const void* address, std::size_t size) {

@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "baton/v2/plugin.h"
+#include "common/memory/block_source.h"
 
 namespace baton {
 
@@ -40,6 +41,14 @@ class BlockCache {
              std::size_t spare_limit = 0)
       : device_(device), kind_(kind), cache_limit_(cache_limit), spare_limit_(spare_limit) {}
   ~BlockCache();
+
+  // From now on each block is a chunk of its own from the source, of the very size that was asked
+  // for, and goes back as soon as it is released. Call before the first allocation.
+  void keep_blocks_apart(BlockSource& source) {
+    source_ = &source;
+    cache_limit_ = 0;
+  }
+  bool keeps_blocks_apart() const { return source_ != nullptr; }
 
   // The block is aligned to its size rounded up to a power of two, within 64 to 256, or to
   // `alignment`, a power of two, if that is more. It becomes free when all its users have released
@@ -70,6 +79,9 @@ class BlockCache {
 
   std::size_t largest_block_for(std::size_t size) const;
   Result<ChunkList> allocate_chunk(std::size_t size, std::size_t block_size);
+  Result<Block> allocate_apart(std::size_t size, std::uint32_t users, std::size_t alignment);
+  Block adopt_chunk(ChunkList& fresh, std::size_t size, std::uint32_t users);
+  void give_back(const Chunk& chunk);
   Failure exhausted(std::size_t size, std::string_view cause);
   Block take_block(Chunk& chunk, std::size_t size, std::uint32_t users);
   void release_and_unlock(Block block, std::uint32_t users, Lock lock);
@@ -78,8 +90,9 @@ class BlockCache {
 
   v2::Device& device_;
   const MemoryKind kind_;
-  const std::size_t cache_limit_;
+  std::size_t cache_limit_;
   const std::size_t spare_limit_;
+  BlockSource* source_ = nullptr;
 
   std::mutex mutex_;
   Usage usage_;

@@ -34,6 +34,8 @@ Result<> NewStorage::allocate(BlockCache& memory, bool is_for_region) {
   blocks_.clear();
   std::uint32_t shared_block = 0;
   unsigned uses = 0;
+  if (memory.keeps_blocks_apart()) [[unlikely]]
+    for (Piece& piece : pieces_) piece.may_share = false;
   for (const Piece& piece : pieces_) uses |= 1U << static_cast<unsigned>(piece.use);
   for (; uses != 0; uses &= uses - 1)
     for (Piece& piece : pieces_)
@@ -67,7 +69,7 @@ void NewStorage::place(Piece& piece, bool is_for_region, std::uint32_t& shared_b
   const auto offset_after = [&](std::size_t used) {
     return used + ((place - used) & (alignment - 1));
   };
-  const bool shares = piece.use != Use::apart && size <= shared_bytes / 4;
+  const bool shares = piece.may_share && piece.use != Use::apart && size <= shared_bytes / 4;
   if (shares && shared_block != 0 &&
       offset_after(blocks_[shared_block - 1].size) + size <= shared_bytes) {
     piece.block_number = shared_block;

@@ -24,6 +24,7 @@ class NewStorage {
   struct Piece {
     Original original;
     Use use;
+    bool may_share = true;
     std::uint32_t block_number = 0;  // Counts from 1.
     std::size_t offset = 0;
     BlockCache::Block storage;  // Each piece is released on its own.
