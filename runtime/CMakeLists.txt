@@ -4,13 +4,15 @@ file(GLOB hot_path CONFIGURE_DEPENDS api/constructs.cpp clauses/*.cpp construct/
 file(GLOB rest CONFIGURE_DEPENDS */*.cpp)
 file(GLOB tasks CONFIGURE_DEPENDS tasks/*.cpp)
 list(REMOVE_ITEM rest ${hot_path} ${tasks})
+file(GLOB checker CONFIGURE_DEPENDS observe/check/*.cpp)
 
-add_library(omptarget SHARED ${hot_path} ${tasks} ${rest})
+add_library(omptarget SHARED ${hot_path} ${tasks} ${rest} ${checker})
 target_link_libraries(omptarget PRIVATE baton_common baton_out_of_memory)
 set_target_properties(omptarget PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${hot_path} PROPERTIES UNITY_GROUP hot_path)
 set_source_files_properties(${tasks} PROPERTIES UNITY_GROUP tasks)
 set_source_files_properties(${rest} PROPERTIES UNITY_GROUP rest)
+set_source_files_properties(${checker} PROPERTIES UNITY_GROUP checker)
 
 # One file under every compiler's soname, so that a process loads it once whatever it was built by.
 set(other_versions 16 17 18.1 20.1 21.1 22.1 23.1)

@@ -37,6 +37,7 @@ if(BATON_SANITIZE)
 endif()
 
 add_subdirectory(report)
+add_subdirectory(check)
 
 # It is preloaded into shells, which must not get a sanitizer with it.
 add_library(baton_witness MODULE launch/witness_library.c)
@@ -45,8 +46,8 @@ target_link_libraries(baton_witness PRIVATE ${CMAKE_DL_LIBS})
 baton_loadable_library(baton_witness FILE libbaton-witness.so)
 
 add_executable(baton main.cpp)
-target_link_libraries(baton PRIVATE baton_report baton_tools CLI11::CLI11)
-add_dependencies(baton baton_witness)
+target_link_libraries(baton PRIVATE baton_check baton_report baton_tools CLI11::CLI11)
+add_dependencies(baton baton_heap baton_witness)
 target_compile_definitions(baton PRIVATE BATON_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 would double this file's build time, to save a millisecond at start.
 target_compile_options(baton PRIVATE -O0)

@@ -11,6 +11,7 @@
 #include "baton/result.h"
 #include "common/base/report.h"
 #include "tools/cache/cache_command.h"
+#include "tools/check/check_command.h"
 #include "tools/compare/compare.h"
 #include "tools/info/info.h"
 #include "tools/report/report_command.h"
@@ -118,6 +119,15 @@ void add_run(CommandLine& command_line) {
   command_line.take_command(parser, options.launch.command);
 }
 
+void add_check(CommandLine& command_line) {
+  auto [parser, options] =
+      command_line.add("check", "Find a program's data-mapping mistakes", check_program);
+  parser.add_option("--json", options.json_path, "Also write the findings; %r is the rank")
+      ->type_name("FILE");
+  parser.add_flag("--sim", options.simulate, "Check the gfx90a code even if there is x86-64 code");
+  command_line.take_command(parser, options.command);
+}
+
 void add_info(CommandLine& command_line) {
   auto [parser, options] =
       command_line.add("info", "List the devices, and which of them fit a program", print_info);
@@ -171,6 +181,7 @@ int main(int argc, char** argv) {
   using namespace baton::tools;
   CommandLine command_line;
   add_run(command_line);
+  add_check(command_line);
   add_info(command_line);
   add_compare(command_line);
   add_tune(command_line);

@@ -85,6 +85,7 @@ Result<> read_variables(const Environment& environment, Settings& to) {
   in.count("LIBOMPTARGET_DEVICE_RTL_DEBUG", to.device_debug_bits, 0);
   in.count("LIBOMPTARGET_INFO", to.info_bits, -1, 0xffffffff);
   in.text("LIBOMPTARGET_PROFILE", to.profile_pattern);
+  in.text("BATON_CHECK_FOLDER", to.check_folder);
 
   LaunchSettings& launch = to.launch;
   in.count("OMP_NUM_TEAMS", launch.max_teams, 0);

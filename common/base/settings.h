@@ -52,6 +52,7 @@ struct Settings {
   std::uint32_t device_debug_bits = 0;
   std::uint32_t info_bits = 0;
   std::string profile_pattern;
+  std::string check_folder;
   bool zero_copy_on_discrete_gpus = false;
   bool always_attaches = false;
 };

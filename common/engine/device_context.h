@@ -47,8 +47,13 @@ class DeviceContext {
   }
 
   Result<std::unique_ptr<v2::Queue>> create_queue(QueueUse use) {
-    return retry_after_trim([&] { return device_->create_queue(use); });
+    auto queue = BATON_TRY(retry_after_trim([&] { return device_->create_queue(use); }));
+    return wrap_queue_ ? wrap_queue_(std::move(queue)) : std::move(queue);
   }
+
+  // Lets a tool stand between jobs and their queues. Call before the first queue is created.
+  using QueueWrapper = std::unique_ptr<v2::Queue> (*)(std::unique_ptr<v2::Queue>);
+  void wrap_queues(QueueWrapper wrapper) { wrap_queue_ = wrapper; }
 
   // True once the process is so far into exit that the driver may have shut down.
   static bool driver_may_be_gone() { return exit_has_begun_.load(std::memory_order_relaxed); }
@@ -67,6 +72,7 @@ class DeviceContext {
   BlockCache device_memory_;
   BlockCache pinned_memory_;
   BlockCache shared_memory_;
+  QueueWrapper wrap_queue_ = nullptr;
   std::atomic<std::size_t> jobs_in_flight_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include "common/base/no_cancellation.h"
 #include "runtime/api/routine.h"
 #include "runtime/mapping/table_routines.h"
+#include "runtime/observe/check/check.h"
 
 using namespace baton;
 using observe::Operation;
@@ -91,6 +92,7 @@ Result<bool> is_accessible(const void* host, std::size_t size, int device_number
   TargetDevice* device = BATON_TRY(device_for_routine(device_number));
   if (!device) return true;
   if (!host) return false;
+  if (device->is_cpu()) observe::check::allow_host_range(host, size);
   const DeviceContext& context = device->context();
   return context.info().reaches_pageable_memory ||
          context.device().find_pinned(host, std::max<std::size_t>(size, 1)) == host;
@@ -100,6 +102,7 @@ Result<bool> is_accessible(const void* host, std::size_t size, int device_number
 Result<void*> lock(void* host, std::size_t size, int device_number) {
   TargetDevice* device = BATON_TRY(device_for_routine(device_number));
   if (!host || size == 0) return fail("the range is empty");
+  if (device && device->is_cpu()) observe::check::allow_host_range(host, size);
   if (!device || device->is_cpu()) return host;
   return device->context().pins().lock_for_program(device->context().device(), host, size);
 }

@@ -8,6 +8,7 @@
 #include "common/base/no_cancellation.h"
 #include "common/base/once.h"
 #include "common/base/report.h"
+#include "runtime/observe/check/check.h"
 #include "runtime/observe/observers.h"
 
 namespace baton {
@@ -30,7 +31,7 @@ void DeviceList::select_if_needed() {
     return;
   const NoCancellation guard;
   const Registry::Snapshot program = registry().snapshot();
-  auto selected = select_devices(settings().plugins, program, backends_);
+  auto selected = select_devices(observe::check::plugin_list(program), program, backends_);
   if (!selected) report_fatal(selected.error().message);
   selection_ = *std::move(selected);
   if (selection_.devices.size() > max_devices) selection_.devices.resize(max_devices);
@@ -84,6 +85,7 @@ Result<TargetDevice*> DeviceList::open(std::int64_t number) {
   if (!context)
     return fail(context.error().kind, "device {} ({}: {}) cannot be opened: {}", number,
                 chosen->backend->name(), chosen->info->architecture, context.error().message);
+  BATON_TRY(observe::check::take_over(**context));
   auto* device = new TargetDevice(*chosen->backend, chosen->index, *std::move(context), number,
                                   selection_.devices.size());
   observe::Observers::tell_once(&observe::Observer::device_opened, device->observed(), start);

@@ -1,4 +1,5 @@
-// What the runtime tells those who watch it: the profile, LIBOMPTARGET_INFO and an OMPT tool.
+// What the runtime tells those who watch it: the profile, LIBOMPTARGET_INFO, an OMPT tool and the
+// checker.
 //
 // An observer follows one activity at a time, and is called with no lock of the table's held, by
 // whichever thread attends to that activity.

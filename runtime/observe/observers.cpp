@@ -1,5 +1,6 @@
 #include "runtime/observe/observers.h"
 
+#include "runtime/observe/check/check.h"
 #include "runtime/observe/profile.h"
 
 namespace baton::observe {
@@ -14,6 +15,7 @@ void start() {
   Profile::start();
   if (Profile::current()) Observers::watching |= Observers::profile;
   if (info_bits() != 0) Observers::watching |= Observers::info;
+  if (check::start()) Observers::watching |= Observers::checker;
   if (connect_tool()) Observers::watching |= Observers::tool;
   has_started.store(true, std::memory_order_release);
 }
@@ -23,6 +25,7 @@ void Observers::take_on(unsigned members) {
   observers_.clear();
   if (members & info) observers_.push_back(make_info_observer());
   if (members & tool) observers_.push_back(make_tool_observer());
+  if (members & checker) observers_.push_back(check::make_observer());
   if (members & profile) observers_.push_back(make_profile_observer());
 }
 

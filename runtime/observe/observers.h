@@ -34,8 +34,8 @@ class Observers {
 
   bool is_on() const { return members_ != 0; }
 
-  // An OMPT tool expects all events of an activity on the thread that began it.
-  bool need_one_thread() const { return members_ & tool; }
+  // An OMPT tool and the checker expect all events of an activity on the thread that began it.
+  bool need_one_thread() const { return members_ & (tool | checker); }
 
   template <class Event, class... Values>
   void tell(Event event, const Values&... values) {
@@ -48,7 +48,7 @@ class Observers {
     if (Observers observers; observers.refresh()) observers.tell(event, values...);
   }
 
-  enum Member : unsigned { profile = 1, info = 2, tool = 4 };
+  enum Member : unsigned { profile = 1, info = 2, tool = 4, checker = 8 };
   static constinit inline std::atomic<unsigned> watching = 0;
 
  private:

@@ -29,13 +29,6 @@ std::size_t utf8_length(std::string_view text) {
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-struct Place {
-  std::string file;
-  std::string function;
-  long line = 0;
-  std::string address;
-};
-
 // Even without -g, a kernel is named __omp_offloading_<device>_<file>_<function>_l<line>.
 void read_kernel_name(std::string_view name, Place& place) {
   constexpr std::string_view prefix = "__omp_offloading_";
@@ -57,18 +50,6 @@ std::string call_address(const void* caller) {
                      reinterpret_cast<std::uintptr_t>(caller) - object->base - 1);
 }
 
-Place find_place(const Site& site) {
-  const char* record = site.location ? site.location->text : nullptr;
-  Place place{std::string(source_field(record, 0)), std::string(source_field(record, 1))};
-  if (!place.file.empty()) {
-    place.line = std::strtol(std::string(source_field(record, 2)).c_str(), nullptr, 10);
-    return place;
-  }
-  if (site.kernel) read_kernel_name(site.kernel->name, place);
-  if (place.function.empty() && site.caller) place.address = call_address(site.caller);
-  return place;
-}
-
 std::string describe_item(const SiteItem& item) {
   const auto flag = [&](SiteItem::Flag which, const char* text) {
     return item.flags & which ? text : "";
@@ -81,6 +62,18 @@ std::string describe_item(const SiteItem& item) {
 }
 
 }  // namespace
+
+Place find_place(const Site& site) {
+  const char* record = site.location ? site.location->text : nullptr;
+  Place place{std::string(source_field(record, 0)), std::string(source_field(record, 1))};
+  if (!place.file.empty()) {
+    place.line = std::strtol(std::string(source_field(record, 2)).c_str(), nullptr, 10);
+    return place;
+  }
+  if (site.kernel) read_kernel_name(site.kernel->name, place);
+  if (place.function.empty() && site.caller) place.address = call_address(site.caller);
+  return place;
+}
 
 SiteText describe_site(const Site& site, std::span<const SiteItem> items) {
   const Place place = find_place(site);

@@ -25,6 +25,16 @@ struct Site {
   bool operator==(const Site&) const = default;
 };
 
+// Without -g, a region has only a function and a line, and anything else only an address.
+struct Place {
+  std::string file;
+  std::string function;
+  long line = 0;
+  std::string address;
+};
+
+Place find_place(const Site& site);
+
 // A map item that a construct gave storage to or copied.
 struct SiteItem {
   enum Flag : std::uint8_t { is_new = 1, uploaded = 2, downloaded = 4, implicit = 8 };

@@ -1,5 +1,6 @@
 add_library(
   baton_sim_gfx9 STATIC
+  access_watch.cpp
   address_spaces.cpp
   atomics.cpp
   control.cpp

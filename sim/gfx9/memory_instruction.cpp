@@ -221,6 +221,31 @@ void run_atomic(Wave& wave, const MemoryInstruction& instruction, const Addresse
   });
 }
 
+void show_accesses(AccessWatcher watcher, Wave& wave, const MemoryInstruction& instruction,
+                   const Addresses& addresses) {
+  using Kind = MemoryInstruction::Kind;
+  if (instruction.addressing != Addressing::flat && instruction.addressing != Addressing::global) {
+    return;
+  }
+  SimulatedAccess access = {.size = instruction.format.size,
+                            .reads = instruction.kind == Kind::load,
+                            .writes = instruction.kind != Kind::load};
+  if (instruction.kind == Kind::load) {
+    if (!instruction.use) instruction.use = find_use_of(instruction, *wave.global);
+    access.use = *instruction.use;
+  } else if (instruction.kind == Kind::atomic) {
+    access.size = instruction.atomic->size;
+    access.reads = instruction.text.find("_add") != std::string::npos;
+    access.use = ValueUse::computed;
+  }
+  for_each_lane(wave.exec(), [&](size_t lane) {
+    access.address = addresses[lane];
+    if (!is_in(kSharedAperture, access.address) && !is_in(kPrivateAperture, access.address)) {
+      watcher(access);
+    }
+  });
+}
+
 }  // namespace
 
 void MemoryInstruction::execute(Wave& wave) const {
@@ -231,6 +256,9 @@ void MemoryInstruction::execute(Wave& wave) const {
   for (size_t index = 0; index < transfer_count; ++index) {
     form_addresses(wave, *this, transfers[index].offset, addresses[index]);
   }
+  if (const AccessWatcher watcher = access_watcher.load(std::memory_order_relaxed)) {
+    show_accesses(watcher, wave, *this, addresses[0]);
+  }
   if (kind == Kind::atomic) return run_atomic(wave, *this, addresses[0]);
   for (size_t index = 0; index < transfer_count; ++index) {
     move_data(wave, *this, addresses[index], wave.rows(transfers[index].registers));
@@ -240,6 +268,11 @@ void MemoryInstruction::execute(Wave& wave) const {
 void ScalarLoad::execute(Wave& wave) const {
   const uint64_t address = (wave.read(base) + wave.read(offset) + further_offset) / kDword * kDword;
   const size_t size = destination.dwords * kDword;
+  if (const AccessWatcher watcher = access_watcher.load(std::memory_order_relaxed)) {
+    if (!use) use = find_use_of(*this, *wave.global);
+    // The compiler widens these loads, so only the first dword is sure to be wanted.
+    watcher({.address = address, .size = kDword, .reads = true, .use = *use});
+  }
   std::memcpy(&wave.scalars[destination.index], wave.global->locate(address, size, Access::read),
               size);
 }

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
+#include "sim/gfx9/access_watch.h"
 #include "sim/gfx9/atomics.h"
 #include "sim/gfx9/instruction.h"
 
@@ -44,6 +46,8 @@ struct MemoryInstruction final : Instruction {
   const AtomicOperation* atomic = nullptr;
   Operand second_data;
   Operand returned;  ///< Off if an atomic returns nothing.
+
+  mutable std::optional<ValueUse> use;  ///< Of a load, once a watcher has needed it.
 };
 
 /// s_load_dword and its wider kin.
@@ -54,6 +58,8 @@ struct ScalarLoad final : Instruction {
   Operand base;
   Operand offset;
   int64_t further_offset = 0;
+
+  mutable std::optional<ValueUse> use;
 };
 
 }  // namespace baton::sim::gfx9

@@ -3,7 +3,8 @@ find_path(BATON_MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
 
 add_library(
   baton_sim_hsa SHARED
-  api_agents.cpp api_executables.cpp api_memory.cpp api_profiling.cpp api_queues.cpp api_signals.cpp
+  api_agents.cpp api_checker.cpp
+  api_executables.cpp api_memory.cpp api_profiling.cpp api_queues.cpp api_signals.cpp
   api_system.cpp code_object.cpp copy_engine.cpp gpu.cpp host_mappings.cpp kernel_metadata.cpp
   kernel_run.cpp packet.cpp queue.cpp runtime_thread.cpp signals.cpp topology.cpp)
 target_include_directories(baton_sim_hsa SYSTEM PUBLIC "${BATON_SIM_HSA_INCLUDE_DIR}"

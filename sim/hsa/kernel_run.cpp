@@ -5,6 +5,7 @@
 #include "sim/core/choices.h"
 #include "sim/core/counters.h"
 #include "sim/core/report.h"
+#include "sim/gfx9/access_watch.h"
 #include "sim/hsa/gpu.h"
 #include "sim/hsa/host_mappings.h"
 #include "sim/hsa/topology.h"
@@ -63,6 +64,11 @@ gfx9::Status KernelRun::run_slice() {
   const uint64_t before = dispatch_.instructions_executed();
   const gfx9::Status status = dispatch_.run(kSliceInstructions - pick(kSliceInstructions));
   count(Counter::wave_instructions, dispatch_.instructions_executed() - before);
+  const AccessWatcher watcher = gfx9::access_watcher.load(std::memory_order_relaxed);
+  if (watcher != nullptr && status == gfx9::Status::faulted &&
+      fault().kind == gfx9::FaultKind::memory) {
+    watcher({.address = fault().address, .has_faulted = true});
+  }
   return status;
 }
 
