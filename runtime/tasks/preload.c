@@ -1,6 +1,7 @@
 // libbaton-tasks.so. It is preloaded into shells, launchers and interpreters too, so it needs only
 // the C library, and does nothing until it is called.
 #include <dlfcn.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,10 +18,14 @@ static const Functions declined;
 static const Functions* _Atomic hooks;
 
 // Libraries that Python opens keep their libomp out of the global scope, and each may have its own.
-static _Thread_local struct Known {
-  Routine* routine;
+// The slow search is made once for all the routines in a library's code.
+struct Known {
+  uintptr_t start;
+  size_t size;
   Functions libomp;
-} known[8] __attribute__((tls_model("initial-exec")));
+};
+enum { known_count = 8 };
+static _Thread_local struct Known known[known_count] __attribute__((tls_model("initial-exec")));
 
 static Functions global_libomp;
 
@@ -50,11 +55,33 @@ static Functions find_libomp(Routine* routine) {
   _Exit(EXIT_FAILURE);
 }
 
+static int widen_to_segment(struct dl_phdr_info* object, size_t unused, void* data) {
+  (void)unused;
+  struct Known* code = data;
+  for (int i = 0; i < object->dlpi_phnum; ++i) {
+    const ElfW(Phdr)* segment = &object->dlpi_phdr[i];
+    const uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+    if (segment->p_type != PT_LOAD || code->start - start >= segment->p_memsz) continue;
+    code->start = start;
+    code->size = segment->p_memsz;
+    return 1;
+  }
+  return 0;
+}
+
+__attribute__((noinline)) static const Functions* learn_libomp_of(Routine* routine) {
+  struct Known code = {(uintptr_t)routine, 1, find_libomp(routine)};
+  dl_iterate_phdr(widen_to_segment, &code);
+  for (int i = known_count - 1; i > 0; --i) known[i] = known[i - 1];
+  known[0] = code;
+  return &known[0].libomp;
+}
+
 static const Functions* libomp_of(Routine* routine) {
   if (global_libomp.start) return &global_libomp;
-  struct Known* slot = &known[(uintptr_t)routine * 0x9e3779b97f4a7c15 >> 61];
-  if (slot->routine != routine) *slot = (struct Known){routine, find_libomp(routine)};
-  return &slot->libomp;
+  for (int i = 0; i < known_count; ++i)
+    if ((uintptr_t)routine - known[i].start < known[i].size) return &known[i].libomp;
+  return learn_libomp_of(routine);
 }
 
 static const Functions* next_for(Routine* routine) {
@@ -63,6 +90,10 @@ static const Functions* next_for(Routine* routine) {
 }
 
 static Routine* routine_of(struct BatonTask* task) { return ((Routine**)task)[1]; }
+
+// A shared AddressSanitizer would refuse to start behind this library. `baton run` says the same
+// in ASAN_OPTIONS, for a program that has its own defaults, but a script may replace that variable.
+EXPORT const char* __asan_default_options(void) { return "verify_asan_link_order=0"; }
 
 EXPORT void baton_tasks_connect_v1(const Functions* offered) {
   const Functions* none = NULL;
