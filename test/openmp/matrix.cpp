@@ -149,11 +149,14 @@ int seeds_per_case() {
   return setting == nullptr ? 1 : std::max(1, std::atoi(setting));
 }
 
-void register_matrix(const Matrix& matrix) {
+void register_matrix(const Matrix& matrix, const std::vector<std::string>& only) {
   const std::string manifest = build_dir() + "/offload/programs.txt";
   const std::vector<std::string> programs = split(read_file(manifest), '\n');
   if (programs.empty()) throw std::runtime_error(manifest + " lists no program");
-  for (const std::string& line : programs) register_program(matrix, line);
+  for (const std::string& line : programs) {
+    if (only.empty() || std::ranges::count(only, split(line, ' ')[0]) > 0)
+      register_program(matrix, line);
+  }
 }
 
 }  // namespace baton::test

@@ -37,8 +37,8 @@ struct Matrix {
 // Clang 16 and 19 come with a GPU device runtime. Others count once they have been given one.
 bool is_built_for(int clang, const Configuration& configuration);
 
-// The matrix must outlive the tests.
-void register_matrix(const Matrix& matrix);
+// For the programs that are named, or else for all. The matrix must outlive the tests.
+void register_matrix(const Matrix& matrix, const std::vector<std::string>& only = {});
 
 // The same for one program, which a line "name compilers plugins cases|whole variables..."
 // describes.

@@ -1,4 +1,7 @@
 // Runs every program of test/programs, from every compiler, on every plugin and in every copy mode.
+#include <algorithm>
+#include <array>
+
 #include "test/openmp/matrix.h"
 
 namespace baton::test {
@@ -45,6 +48,29 @@ const bool is_registered = (register_matrix(matrix), true);
 const Matrix by_default{defaults, in_matrix, on_baton};
 const bool has_corners =
     (register_program(by_default, "corners 19,22 host,amdgpu,cuda cases"), true);
+
+// The cases with deferred constructs run once more, with libbaton-tasks.so in front of libomp.
+const Matrix with_task_library{
+    {{"host_tasks", "host", "x86_64"},
+     {"amdgpu_tasks", "amdgpu", "gfx90a"},
+     {"cuda_tasks", "cuda", "sm_90"}},
+    [](int clang, const Configuration& configuration) {
+      const bool is_oldest_or_newest = clang == 16 || clang == 23;
+      return in_matrix(clang, configuration) &&
+             (clang == 19 || (is_oldest_or_newest && !is_sanitized()));
+    },
+    [](const Program& program, const std::string& plugin,
+       const std::vector<std::string>& arguments) {
+      return with_tasks(program.on_baton(plugin, arguments));
+    },
+    [](const Program&, const Configuration&, const Case& each, const Command&) {
+      const auto is_named = [&](const char* word) { return contains(each.arguments[0], word); };
+      return !each.arguments.empty() &&
+             std::ranges::none_of(std::array{"nowait", "deferred", "async", "depend"}, is_named);
+    }};
+const bool has_deferred_cases =
+    (register_matrix(with_task_library, {"concurrency", "device_failures", "regions", "routines"}),
+     true);
 
 }  // namespace
 }  // namespace baton::test
