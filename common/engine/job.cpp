@@ -6,7 +6,7 @@
 
 namespace baton {
 
-Result<> Job::start(Blocking blocking) {
+[[gnu::flatten]] Result<> Job::start(Blocking blocking) {
   costs_ = {};
   if (empty()) return {};
   return ended_if_failed(start_on_queue(blocking));
@@ -62,9 +62,9 @@ Result<> Job::download_and_wait(void* host, const void* device, std::size_t size
 Result<> Job::fill_and_wait(const v2::Fill& fill) { return submit_and_wait({.fills = {&fill, 1}}); }
 
 Result<> Job::copy_and_wait(std::span<const Copy> copies, v2::Device& source) {
-  direct_copies_.assign(copies.begin(), copies.end());
-  for (Copy& copy : direct_copies_) copy.route = Route::device;
-  return submit_and_wait({.uploads = direct_copies_, .source_device = &source});
+  std::vector routed(copies.begin(), copies.end());
+  for (Copy& copy : routed) copy.route = Route::device;
+  return submit_and_wait({.uploads = routed, .source_device = &source});
 }
 
 Result<> Job::submit_and_wait(const v2::Batch& batch) {
@@ -76,21 +76,24 @@ Result<> Job::submit_and_wait(const v2::Batch& batch) {
   return {};
 }
 
-// Such a device has completed each batch when `submit` returns, so the phases go one by one.
+// Such a device has completed each batch when `submit` returns, so it needs no plan.
 Result<> Job::run_on_caller() {
-  for (const Transfer& each : uploads)
-    direct_copies_.push_back({each.device, each.host, each.size, Route::pageable});
-  if (!uploads.empty()) BATON_TRY(queue_->submit({.uploads = direct_copies_}));
-  direct_copies_.clear();
+  Copy copy{.route = Route::pageable};
+  v2::Batch batch = {.uploads = {&copy, 1}};
+  for (const Transfer& each : uploads) {
+    copy = {each.device, each.host, each.size, copy.route};
+    BATON_TRY(queue_->submit(batch));
+  }
 
   if (listener) listener->uploads_started({}, false);
   if (launch.kernel) BATON_TRY(queue_->submit({.launch = &launch}));
 
+  std::swap(batch.uploads, batch.downloads);
   const auto unwanted = unwanted_downloads();
-  for (const Transfer& each : downloads)
-    if (!lies_in(unwanted, each.host))
-      direct_copies_.push_back({each.host, each.device, each.size, Route::pageable});
-  if (!direct_copies_.empty()) BATON_TRY(queue_->submit({.downloads = direct_copies_}));
+  for (const Transfer& each : downloads) {
+    copy = {each.host, each.device, each.size, copy.route};
+    if (!lies_in(unwanted, each.host)) BATON_TRY(queue_->submit(batch));
+  }
   end();
   return {};
 }
@@ -165,7 +168,7 @@ void Job::end(bool is_device_done) {
     series_.end(is_device_done);
     context_.jobs_in_flight().fetch_sub(1, std::memory_order_relaxed);
   }
-  clear_for_reuse(uploads, downloads, direct_copies_);
+  clear_for_reuse(uploads, downloads);
   launch.kernel = nullptr;
   listener = nullptr;
   lane_ = nullptr;

@@ -96,7 +96,6 @@ class Job {
   Lane* lane_ = nullptr;  // For this run.
   v2::Ticket ticket_;
   BatchSeries series_;
-  std::vector<Copy> direct_copies_;
   bool in_flight_ = false;
   Costs costs_;
 };

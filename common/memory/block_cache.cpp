@@ -158,7 +158,7 @@ bool BlockCache::release_at(const void* address) {
 
 void BlockCache::release_and_unlock(Block block, std::uint32_t users, Lock lock) {
   Chunk& chunk = *block.chunk;
-  const std::size_t slot = (block.address - chunk.base) / chunk.block_size;
+  const std::size_t slot = chunk.slot_of(block.address);
   chunk.slots[slot].users -= users;
   if (chunk.slots[slot].users > 0) return;
   chunk.slots[slot].next_free = std::exchange(chunk.first_free, slot);

@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "baton/v2/plugin.h"
+#include "common/base/spin_lock.h"
 #include "common/memory/block_source.h"
 
 namespace baton {
@@ -58,6 +59,8 @@ class BlockCache {
   // The address may lie anywhere inside the block.
   void release(Block block, std::uint32_t users = 1);
 
+  static bool is_one_block(Block first, Block second);
+
   // Releases the block that starts at this address. False if none is in use there.
   bool release_at(const void* address);
 
@@ -70,10 +73,10 @@ class BlockCache {
   Usage usage();
 
   // For holding the cache still across fork.
-  std::mutex& mutex() { return mutex_; }
+  SpinLock& mutex() { return mutex_; }
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<SpinLock>;
   using ChunkList = std::list<Chunk>;
   using ByBlockSize = std::multimap<std::size_t, Chunk*>;
 
@@ -94,7 +97,7 @@ class BlockCache {
   const std::size_t spare_limit_;
   BlockSource* source_ = nullptr;
 
-  std::mutex mutex_;
+  SpinLock mutex_;
   Usage usage_;
   ChunkList busy_;
   ChunkList idle_;  // The next to go comes first.
@@ -119,6 +122,18 @@ struct BlockCache::Chunk {
   ByBlockSize::node_type unlisted;  // While it is full, so that listing it again allocates nothing.
 
   std::size_t size() const { return block_size * slots.size(); }
+
+  // Chunks of several blocks are small, and a narrow division is the faster.
+  std::uint32_t slot_of(const std::byte* address) const {
+    return slots.size() == 1 ? 0
+                             : static_cast<std::uint32_t>(address - base) /
+                                   static_cast<std::uint32_t>(block_size);
+  }
 };
+
+inline bool BlockCache::is_one_block(Block first, Block second) {
+  return first.chunk == second.chunk &&
+         first.chunk->slot_of(first.address) == first.chunk->slot_of(second.address);
+}
 
 }  // namespace baton

@@ -18,6 +18,7 @@ namespace {
     const std::string line = source_line(location);
     report_fatal(fmt::format("target construct{}{}: {}", line.empty() ? "" : " at ", line, reason));
   };
+  const NoCancellation guard;
   observe::start();
   if (device_list().count() == 0) {
     if (settings().offload == OffloadPolicy::mandatory && number != abi::initial_device)
@@ -28,6 +29,17 @@ namespace {
   const auto device = device_list().open(number);
   if (!device) refuse(device.error().message);
   return *device;
+}
+
+// Null if the construct is for the host.
+TargetDevice* device_for_construct(const abi::SourceLocation* location, std::int64_t number) {
+  if (number == abi::default_device) number = libomp::default_device();
+  TargetDevice* device = DeviceList::if_open(number);
+  if (!device) device = open_for_construct(location, number);
+  if (!device) return nullptr;
+  const Result<> current = device->wait_until_current();
+  if (!current) device->report_construct_failure("target construct", location, current.error());
+  return device;
 }
 
 // Leaves the construct's batch in flight, where libomp can come back for it.
@@ -44,20 +56,13 @@ bool try_park(ConstructLease& construct) {
 
 }  // namespace
 
-TargetDevice* device_for_construct(const abi::SourceLocation* location, std::int64_t number) {
-  if (number == abi::default_device) number = libomp::default_device();
-  TargetDevice* device = DeviceList::if_open(number);
-  if (!device) device = open_for_construct(location, number);
-  if (!device) return nullptr;
-  const Result<> current = device->wait_until_current();
-  if (!current) device->report_construct_failure("target construct", location, current.error());
-  return device;
-}
-
 [[gnu::flatten]] bool run_construct(std::int64_t device_number, const ConstructCall& call) {
-  const NoCancellation guard;
   TargetDevice* device = device_for_construct(call.location, device_number);
   if (!device) return false;
+  // Copying on the calling thread reaches no cancellation point.
+  std::optional<NoCancellation> guard;
+  if (call.kernel || !device->context().info().runs_in_submit || observe::Observers::watching != 0)
+    guard.emplace();
   ConstructLease construct(*device);
   construct->start(call);
   if (!(call.is_nowait && !call.link.is_link && construct->may_park() && try_park(construct)))

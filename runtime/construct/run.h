@@ -9,9 +9,6 @@ namespace baton {
 class Construct;
 class TargetDevice;
 
-// Open and current. Null if the construct is for the host. A bad number ends the program.
-TargetDevice* device_for_construct(const abi::SourceLocation* location, std::int64_t number);
-
 // False if the construct is for the host, so that the program is to run a region itself.
 bool run_construct(std::int64_t device_number, const ConstructCall& call);
 

@@ -62,18 +62,18 @@ Result<> TargetDevice::check_usable() const {
   return {};
 }
 
-std::array<std::mutex*, 6> TargetDevice::mutexes_in_locking_order() {
-  return {&images_.mutex(),
-          &table_.monitor().mutex(),
-          &context_->memory(MemoryKind::device).mutex(),
-          &context_->memory(MemoryKind::pinned).mutex(),
-          &context_->memory(MemoryKind::shared).mutex(),
-          &constructs_.mutex()};
+template <class Action>
+void TargetDevice::for_each_lock(Action act) {
+  if (!is_cpu_) return;
+  act(images_.mutex());
+  act(table_.monitor());
+  for (const auto kind : {MemoryKind::device, MemoryKind::pinned, MemoryKind::shared})
+    act(context_->memory(kind).mutex());
+  act(constructs_.mutex());
 }
 
 void TargetDevice::before_fork() {
-  if (!is_cpu_) return;
-  for (std::mutex* mutex : mutexes_in_locking_order()) mutex->lock();
+  for_each_lock([](auto& each) { each.lock(); });
 }
 
 void TargetDevice::after_fork(bool is_child) {
@@ -81,10 +81,8 @@ void TargetDevice::after_fork(bool is_child) {
     was_forked_ = true;
     has_orphans_ = true;
     epoch_ = Registry::no_epoch;
-    table_.monitor().forget_waiters();
   }
-  if (!is_cpu_) return;
-  for (std::mutex* mutex : mutexes_in_locking_order()) mutex->unlock();
+  for_each_lock([](auto& each) { each.unlock(); });
 }
 
 }  // namespace baton

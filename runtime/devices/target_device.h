@@ -47,7 +47,8 @@ class TargetDevice {
 
  private:
   Result<> catch_up();
-  std::array<std::mutex*, 6> mutexes_in_locking_order();
+  template <class Action>
+  void for_each_lock(Action act);  // In the order in which they are taken.
 
   std::atomic<std::uint64_t> epoch_ = Registry::no_epoch;
   std::atomic<bool> is_unified_ = false;

@@ -52,7 +52,7 @@ Result<Lateness> Mapping::begin(ConstructKind kind, const abi::MapArrays& arrays
     }
   }
   step_ = Step::running;
-  list_private_uploads(options.scratch);
+  if (kind == ConstructKind::region) list_private_uploads(options.scratch);
   copies_.uploads.move_to(job_.uploads);
   copies_.downloads.move_to(job_.downloads);
   if (kind == ConstructKind::region && !created_.empty()) job_.listener = this;
@@ -156,7 +156,7 @@ std::span<const HostRange> Mapping::unwanted_downloads() {
 
 bool Mapping::end() {
   if (step_ == Step::retired) return true;
-  if (step_ == Step::running)
+  if (step_ == Step::running && clauses_.kind == ConstructKind::region)
     for (const NewStorage::Piece& piece : private_storage()) memory_.release(piece.storage);
   {
     Transaction table(claim_);
@@ -175,11 +175,12 @@ bool Mapping::end() {
 }
 
 void Mapping::clear() {
-  clear_for_reuse(clauses_.items, clauses_.privates, clauses_.links, placements_, absent_, created_,
-                  withheld_);
+  clear_for_reuse(clauses_.items, placements_);
+  claim_.recycle_removed();
+  if (clauses_.kind == ConstructKind::update || clauses_.kind == ConstructKind::exit_data) return;
+  clear_for_reuse(clauses_.privates, clauses_.links, absent_, created_, withheld_);
   storage_.clear();
   attacher_.clear();
-  claim_.recycle_removed();
 }
 
 }  // namespace baton

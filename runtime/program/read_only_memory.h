@@ -15,18 +15,23 @@ class ReadOnlyMemory {
     if (epoch_ == Registry::epoch() && !is_listed(address)) return false;
     epoch_ = Registry::epoch();
     ranges_ = list_read_only_ranges();
+    gap_ = {};
     return is_listed(address);
   }
 
  private:
-  bool is_listed(const void* address) const {
+  bool is_listed(const void* address) {
     const auto wanted = reinterpret_cast<std::uintptr_t>(address);
-    const auto range = std::ranges::upper_bound(ranges_, wanted, {}, &AddressRange::end);
-    return range != ranges_.end() && range->begin <= wanted;
+    if (wanted >= gap_.begin && wanted < gap_.end) return false;
+    const auto next = std::ranges::upper_bound(ranges_, wanted, {}, &AddressRange::end);
+    gap_ = {next == ranges_.begin() ? 0 : next[-1].end,
+            next == ranges_.end() ? UINTPTR_MAX : next->begin};
+    return wanted >= gap_.end;
   }
 
   // They are listed again when a library with offload code comes or goes.
   std::vector<AddressRange> ranges_;
+  AddressRange gap_ = {};  // Between two of them, where the latest search ended.
   std::uint64_t epoch_ = Registry::no_epoch;
 };
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory_resource>
 #include <vector>
 
 namespace baton {
@@ -34,6 +35,7 @@ class AddressMap {
     const auto above = first_above(elements, address);
     Neighbours found = {above == elements.begin() ? nullptr : &above[-1],
                         above == elements.end() ? nullptr : &*above};
+    if (leaves_.size() == 1) return found;
     if (!found.at_or_below && leaf != leaves_.begin())
       if (Leaf& lower = std::prev(leaf)->second; !lower.empty()) found.at_or_below = &lower.back();
     if (!found.above)
@@ -65,16 +67,27 @@ class AddressMap {
 
  private:
   using Leaf = std::vector<Element>;
-  static constexpr std::size_t max_leaf_size = 128;
+  static constexpr std::size_t max_leaf_size = 64;
 
-  auto leaf_for(std::uintptr_t address) { return std::prev(leaves_.upper_bound(address)); }
+  auto leaf_for(std::uintptr_t address) {
+    if (leaves_.size() == 1) return leaves_.begin();
+    const auto leaf = std::prev(leaves_.upper_bound(address));
+    // A search of the leaf would wait for one cache line after another.
+    const Leaf& elements = leaf->second;
+    for (std::size_t i = 0; i < elements.size(); i += 64 / sizeof(Element))
+      __builtin_prefetch(&elements[i]);
+    return leaf;
+  }
 
   static auto first_above(Leaf& elements, std::uintptr_t address) {
+    if (elements.empty() || elements.back().address <= address) return elements.end();
     return std::ranges::upper_bound(elements, address, {}, &Element::address);
   }
 
+  std::pmr::unsynchronized_pool_resource node_memory_;  // Keeps the tree on few pages.
+
   // By the lowest address that each may hold. Only the first, which stays, is ever empty.
-  std::map<std::uintptr_t, Leaf> leaves_;
+  std::pmr::map<std::uintptr_t, Leaf> leaves_{&node_memory_};
 };
 
 }  // namespace baton

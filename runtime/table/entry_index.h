@@ -63,7 +63,7 @@ class EntryIndex {
 
   Entry* search(std::uintptr_t address, std::size_t size);
 
-  AddressMap<std::unique_ptr<Entry>> entries_;
+  AddressMap<Entry*> entries_;  // It owns them, for as long as the process lasts.
   AddressMap<Attachment> attachments_;
   std::uint64_t era_ = 1;
   std::array<Lookup, 1 << lookup_bits> lookups_;

@@ -1,40 +1,24 @@
 #include "runtime/table/monitor.h"
 
-#include <emmintrin.h>
-
-#include "common/base/no_cancellation.h"
-
 namespace baton {
 
-// The lock is held for a fraction of the time that a sleep and a wake-up take.
-void Monitor::lock() {
-  constexpr int max_spins = 200;
-  for (int spins = 0; spins < max_spins; ++spins) {
-    if (mutex_.try_lock()) [[likely]]
-      return;
-    _mm_pause();
-  }
-  mutex_.lock();
-}
-
-void Monitor::unlock() { mutex_.unlock(); }
+void Monitor::lock() { lock_.lock(); }
+void Monitor::unlock() { lock_.unlock(); }
 
 void Monitor::wait() {
   const NoCancellation guard;
-  std::unique_lock held(mutex_, std::adopt_lock);
-  ++waiters_;
-  changed_.wait(held);  // NOLINT(bugprone-spuriously-wake-up-functions): the callers loop.
-  --waiters_;
-  static_cast<void>(held.release());
+  const std::uint32_t seen = notifications_.load(std::memory_order_relaxed);
+  has_waiters_ = true;
+  unlock();
+  notifications_.wait(seen);
+  lock();
 }
 
 void Monitor::notify_all() {
-  if (waiters_ > 0) changed_.notify_all();
-}
-
-void Monitor::forget_waiters() {
-  std::construct_at(&changed_);
-  waiters_ = 0;
+  if (!has_waiters_) return;
+  has_waiters_ = false;
+  ++notifications_;
+  notifications_.notify_all();
 }
 
 }  // namespace baton

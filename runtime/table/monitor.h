@@ -4,8 +4,7 @@
 // who runs next.
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
+#include "common/base/spin_lock.h"
 
 namespace baton {
 
@@ -18,14 +17,10 @@ class Monitor {
   void wait();
   void notify_all();
 
-  // For holding the table still across fork. The child then calls forget_waiters.
-  std::mutex& mutex() { return mutex_; }
-  void forget_waiters();
-
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::size_t waiters_ = 0;
+  SpinLock lock_;
+  std::atomic<std::uint32_t> notifications_ = 0;
+  bool has_waiters_ = false;
 };
 
 }  // namespace baton

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <ranges>
+
 #include "common/base/reuse.h"
 
 namespace baton {
@@ -13,6 +15,7 @@ Claim::Claim(MappingTable& table, Runner& runner) : table_(table), runner_(&runn
 
 void Claim::recycle_removed() {
   constexpr std::size_t max_spare_entries = 1024;
+  if (removed_.empty()) return;
   for (auto& entry : removed_)
     if (spare_entries_.size() < max_spare_entries) spare_entries_.push_back(std::move(entry));
   clear_for_reuse(removed_);
@@ -26,8 +29,15 @@ Transaction::~Transaction() {
   }
   claim_.is_releasing_.store(true, std::memory_order_relaxed);
   table_.monitor_.unlock();
-  for (const auto& entry : claim_.removed().subspan(claim_.released_count_))
-    if (entry->storage.chunk) table_.memory_.release(entry->storage);
+  const auto unreleased = claim_.removed().subspan(claim_.released_count_);
+  for (auto next = unreleased.begin(); next != unreleased.end();) {
+    const BlockCache::Block block = (*next++)->storage;
+    if (!block.chunk) continue;
+    std::uint32_t users = 1;
+    for (; next != unreleased.end() && BlockCache::is_one_block(block, (*next)->storage); ++next)
+      ++users;
+    table_.memory_.release(block, users);
+  }
   claim_.released_count_ = claim_.removed_.size();
   claim_.is_releasing_.store(false, std::memory_order_release);
 }
@@ -178,14 +188,14 @@ void Transaction::release_holds() {
 }
 
 void Transaction::erase_closing() {
-  for (Entry* entry : claim_.closing_) erase(*entry);
+  // From the end, since the index shifts what lies above an entry.
+  for (Entry* entry : std::views::reverse(claim_.closing_)) erase(*entry);
   clear_for_reuse(claim_.closing_);
 }
 
 void Transaction::retire() {
   erase_closing();
-  claim_.place_ = {};
-  claim_.downloads_.clear();
+  claim_.place_.lane = nullptr;
   ++claim_.run_;
   claim_.stage_ = Claim::Stage::preparing;
   claim_.downloads_directly_ = claim_.frees_memory_ = false;

@@ -21,7 +21,7 @@ bool Transaction::can_use_at_once(Entry& entry, Need need) {
 
 bool Transaction::is_downloaded_ahead(std::uintptr_t begin, std::size_t size) const {
   return std::ranges::any_of(table_.claims_, [&](const Claim* other) {
-    if (other->downloads_.empty() || !is_ahead(*other)) return false;
+    if (!is_ahead(*other)) return false;
     const auto next = std::ranges::upper_bound(other->downloads_, begin, {}, &AddressRange::end);
     return next != other->downloads_.end() && (next->begin <= begin || next->begin - begin < size);
   });

@@ -6,7 +6,7 @@
 
 #include "common/base/no_cancellation.h"
 #include "common/base/once.h"
-#include "runtime/construct/run.h"
+#include "runtime/devices/device_list.h"
 #include "runtime/observe/observers.h"
 #include "runtime/tasks/chains.h"
 #include "runtime/tasks/hooks.h"
@@ -229,12 +229,18 @@ std::shared_ptr<Link> take_unstarted(const Task* task) {
   return std::move(taken->link);
 }
 
+// Null also if the device cannot be used. That is no error yet: the construct's `if` may be false.
+TargetDevice* usable_device(std::int64_t number) {
+  const auto device =
+      device_list().open(number == abi::default_device ? libomp::default_device() : number);
+  return device && *device && (*device)->wait_until_current() ? *device : nullptr;
+}
+
 Task* allocate_hook(const void* place, int thread, int flags, std::size_t size,
                     std::size_t shared_size, libomp::Routine* routine, std::int64_t device_number) {
   const auto location = static_cast<Location>(place);
-  TargetDevice* device = is_on() && !libomp::is_in_final_task()
-                             ? device_for_construct(location, device_number)
-                             : nullptr;
+  TargetDevice* device =
+      is_on() && !libomp::is_in_final_task() ? usable_device(device_number) : nullptr;
   if (!device)
     return libomp::allocate_target_task(location, thread, flags, size, shared_size, routine,
                                         device_number);

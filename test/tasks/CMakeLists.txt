@@ -25,4 +25,4 @@ baton_test(tasks_test SOURCES bystanders_test.cpp chains_test.cpp predecessors_t
            LIBRARIES baton_interface nlohmann_json::nlohmann_json
            DEPENDS omptarget baton baton_sim_hsa baton_sim_cuda offload_chains
                    offload_chains_of_other_clangs offload_graphs offload_late_library late_opener
-                   offload_bystander offload_bystander_library bystanders_of_gcc)
+                   offload_bystander offload_bystander_library bystanders_of_gcc ompt_tool)

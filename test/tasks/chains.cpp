@@ -236,6 +236,11 @@ CASE(a_false_if_waits_its_turn) {
 #pragma omp taskwait
     CHECK_EQUAL(value, after_steps(before, 1, 1) + 10 + offloads);
   }
+  const bool has_device_99 = omp_get_num_devices() > 99;
+#pragma omp target nowait map(from : value) device(99) if (has_device_99)
+  value = -1 - ON_DEVICE;
+#pragma omp taskwait
+  CHECK_EQUAL(value, -1);
 }
 
 // On the CPU, a body that has been short a few times runs on the thread that meets it, but not if

@@ -63,6 +63,12 @@ TEST_P(ChainsOnGpus, AreLibompsWhenTheSettingSaysSo) {
             Fates{});
 }
 
+TEST_P(ChainsOnGpus, AreLibompsUnderATool) {
+  const std::string tool = build_dir() + "/test/observe/libompt_tool.so";
+  EXPECT_EQ(fates_of(command("plain_nowait_regions").with({{"OMP_TOOL_LIBRARIES", tool}})),
+            Fates{});
+}
+
 TEST_P(ChainsOnGpus, GoOnWhileTheProgramDoesOtherWork) {
   expect_pass(command("a_chain_that_is_longer_than_a_queue_needs_no_scheduling_point"));
   EXPECT_EQ(fates_of(command("late_links_need_no_scheduling_point")),
@@ -148,12 +154,16 @@ TEST_P(Chains, TakeNoMoreMemoryAsTheyGrow) {
 
 TEST_P(Chains, OfGeneratedGraphsAgreeWithTheModel) {
   const int each = is_full ? 500 : plugin() == "host" ? 200 : 12;
-  const int runs = !is_full ? seeds_of(plugin() == "host" ? 2 : 9) : plugin() == "host" ? 100 : 50;
+  const int full_runs = plugin() == "host" ? 100 : plugin() == "amdgpu" ? 90 : 10;
+  const int runs = is_full ? full_runs : seeds_of(plugin() == "host" ? 3 : 8);
+  // On the CPU each hop to a helper thread may cost a tick of the scheduler.
+  const int runs_per_helpers = plugin() == "host" ? 10 : 2;
   for (int run = 0; run < runs && !HasFailure(); ++run) {
-    Command graph = graphs.on_baton(plugin(), {std::to_string(run * each), std::to_string(each)})
-                        .with({{"BATON_SIM_SEED", std::to_string(run)},
-                               {"BATON_COPY", run % 4 == 3 ? "engine" : "auto"},
-                               {"LIBOMP_USE_HIDDEN_HELPER_TASK", run % 3 == 1 ? "0" : "1"}});
+    Command graph =
+        graphs.on_baton(plugin(), {std::to_string(run * each), std::to_string(each)})
+            .with({{"BATON_SIM_SEED", std::to_string(run)},
+                   {"BATON_COPY", run % 4 == 3 ? "engine" : "auto"},
+                   {"LIBOMP_USE_HIDDEN_HELPER_TASK", run % runs_per_helpers == 0 ? "1" : "0"}});
     graph.limit_seconds = is_full ? 900 : 120;
     if (run > 0 || plugin() == "host") {
       expect_pass(with_tasks(graph));
