@@ -40,6 +40,7 @@ Lateness Construct::map(const ConstructCall& call, const Succession* succession)
 
   Mapping::Options options = {.is_unified = device_.is_unified(),
                               .always_attaches = device_.context().settings().always_attaches,
+                              .is_watched = report_.is_on(),
                               .firstprivates = call.firstprivates};
   kernel_ = nullptr;
   if (call.kernel) {
@@ -65,6 +66,7 @@ Lateness Construct::map(const ConstructCall& call, const Succession* succession)
 
 void Construct::start(const ConstructCall& call) {
   map(call, nullptr);
+  if (job_.empty() && !report_.is_on()) return;
   if (!try_run_in_turn(call)) start_job(call.is_nowait ? Blocking::forbidden : Blocking::allowed);
 }
 

@@ -44,7 +44,7 @@ void CopyList::move_to(std::vector<Transfer>& transfers) {
     std::ranges::sort(ranges_, {}, &Range::device);
   const Range* previous = nullptr;
   for (const Range& range : ranges_) {
-    if (direction_ == Direction::download && constants_.contains(range.host)) continue;
+    if (direction_ == Direction::download && is_constant(range.host)) continue;
     std::byte* const covered = previous ? transfers.back().device + transfers.back().size : nullptr;
     if (range.device >= covered) {
       const bool joins = previous && can_join(*previous, range, range.device - covered);

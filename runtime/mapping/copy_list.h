@@ -25,7 +25,10 @@ class CopyList {
 
   bool empty() const { return ranges_.empty(); }
 
-  // Leaves this list empty. Constants are not copied back: they cannot have changed.
+  // Constants are not copied back: they cannot have changed.
+  bool is_constant(const void* host) { return constants_.contains(host); }
+
+  // Leaves this list empty.
   void move_to(std::vector<Transfer>& transfers);
 
  private:

@@ -18,6 +18,7 @@ NewStorage::Use use_of(std::uint64_t type, ConstructKind kind) {
 
 Result<Lateness> Mapping::begin(ConstructKind kind, const abi::MapArrays& arrays,
                                 const Options& options) {
+  if (!options.is_watched && !options.ahead && try_begin_on_one_entry(kind, arrays)) return nullptr;
   const auto ahead = options.ahead.value_or(std::span<const LanePlace>());
   if (!ahead.empty() && reads_host_pointers(arrays)) {
     Transaction table(claim_, ahead);
@@ -57,6 +58,40 @@ Result<Lateness> Mapping::begin(ConstructKind kind, const abi::MapArrays& arrays
   copies_.downloads.move_to(job_.downloads);
   if (kind == ConstructKind::region && !created_.empty()) job_.listener = this;
   return nullptr;
+}
+
+// An update or a release of one plain range of resident data, which needs none of the lists. False,
+// with nothing changed, for anything else.
+bool Mapping::try_begin_on_one_entry(ConstructKind kind, const abi::MapArrays& arrays) {
+  namespace map = abi::map;
+  const bool is_update = kind == ConstructKind::update;
+  if ((!is_update && kind != ConstructKind::exit_data) || arrays.count != 1 ||
+      arrays.sizes[0] <= 0 || (arrays.mappers && arrays.mappers[0]))
+    return false;
+  const std::uint64_t type = arrays.types[0];
+  if (is_update ? type != map::to && type != map::from : (type & ~map::remove) != 0) return false;
+  std::byte* const host = byte_address(arrays.begins[0]);
+  const auto begin = reinterpret_cast<std::uintptr_t>(host);
+  const auto size = static_cast<std::size_t>(arrays.sizes[0]);
+  if (type == map::from && copies_.downloads.is_constant(host)) return false;
+
+  Transaction table(claim_);
+  Entry* entry = table.index().find(begin, size);
+  if (!entry || entry->state != Entry::State::settled || !entry->contains(begin, size) ||
+      (is_update ? entry->has_attachments : entry->is_permanent()))
+    return false;
+  clauses_.kind = kind;
+  step_ = is_update ? Step::running : Step::retired;
+  if (is_update) {
+    table.hold(*entry, Hold::keep_alive);
+    (type == map::to ? job_.uploads : job_.downloads)
+        .push_back({reinterpret_cast<std::byte*>(entry->translate(begin)), host, size});
+    return true;
+  }
+  entry->data_count = type == map::remove || entry->data_count == 0 ? 0 : entry->data_count - 1;
+  if (!entry->is_referenced()) table.close(*entry);
+  table.retire();
+  return true;
 }
 
 void Mapping::use_saved_firstprivates(const abi::MapArrays& arrays, const std::byte* values) {

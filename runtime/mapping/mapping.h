@@ -24,6 +24,7 @@ class Mapping final : private Job::Listener {
   struct Options {
     bool is_unified = false;
     bool always_attaches = false;
+    bool is_watched = false;  // Someone will read the clauses and placements.
     Scratch scratch;
     const std::byte* firstprivates = nullptr;  // As in ConstructCall.
 
@@ -62,6 +63,7 @@ class Mapping final : private Job::Listener {
  private:
   enum class Step : std::uint8_t { running, downloading_late, retired };
 
+  bool try_begin_on_one_entry(ConstructKind kind, const abi::MapArrays& arrays);
   Result<> map(Transaction& table, const Options& options);
   Result<> allocate_and_wait(Transaction& table, const Scratch& scratch);
   void use_saved_firstprivates(const abi::MapArrays& arrays, const std::byte* values);

@@ -40,8 +40,8 @@ struct Entry {
 
   // Together, these are OpenMP's reference count.
   std::uint32_t data_count = 0;  // From data constructs.
-  std::uint32_t hold_count = 0;  // From data constructs with ompx_hold.
   std::uint32_t region_count = 0;
+  std::uint32_t hold_count = 0;  // From data constructs with ompx_hold.
 
   // The rest is the table's own.
   std::uint32_t keep_alive_count = 0;

@@ -48,7 +48,7 @@ class EntryIndex {
   AddressMap<Attachment>& attachments() { return attachments_; }
 
  private:
-  // The runtime's one fast path. A repeated construct over present data asks for the same addresses
+  // A repeated construct over present data asks for the same addresses
   // again and again, so the answers are remembered until one of those entries goes.
   struct Lookup {
     std::uintptr_t address = 0;

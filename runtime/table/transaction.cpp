@@ -99,7 +99,11 @@ Entry& Transaction::create(std::uintptr_t begin, std::uintptr_t end) {
     entry = std::move(claim_.spare_entries_.back());
     claim_.spare_entries_.pop_back();
   }
-  *entry = {.begin = begin, .end = end, .state = Entry::State::created, .owner = &claim_};
+  static constinit Entry blank = {.state = Entry::State::created};  // Copying beats clearing.
+  *entry = blank;
+  entry->begin = begin;
+  entry->end = end;
+  entry->owner = &claim_;
   return index().insert(std::move(entry));
 }
 

@@ -54,6 +54,12 @@ class Play {
                        {{&shared_, &shared_.cells[thread], sizeof(long), direction}});
   }
 
+  // With two items, it takes the long way through the rules.
+  void update_twice(int thread) {
+    const Clause cell = {&shared_, &shared_.cells[thread], sizeof(long), map::from};
+    actor(thread).data(ConstructKind::update, {cell, cell});
+  }
+
   // The region names the data through a pointer first, and then in a map clause.
   void pointer_region(int thread) {
     actor(thread).region({{&shared_, &shared_, 0, map::kernel_argument}, whole(both_ways)},
@@ -146,6 +152,8 @@ const Part update = {"update",
 const Part region = {"region", [](Play& play, int thread) { play.region(thread); }};
 const Part loose_update = {"update with no reference",
                            [](Play& play, int thread) { play.update(thread, map::from); }};
+const Part long_update = {"update of two items",
+                          [](Play& play, int thread) { play.update_twice(thread); }};
 const Part parked = {"nowait", [](Play& play, int thread) { play.parked_region(thread); },
                      [](Play&, int) {},
                      [](Play& play, int thread) { play.actor(thread).finish_parked(); }};
@@ -199,7 +207,7 @@ class Interleavings : public testing::TestWithParam<Copying> {
 };
 
 TEST_P(Interleavings, OfTwoThreads) {
-  const std::vector parts = {enter,  leave,   update, region, loose_update,
+  const std::vector parts = {enter,  leave,   update, region, loose_update, long_update,
                              parked, pointer, reader, attach, remap};
   for (auto first = parts.begin(); first != parts.end(); ++first)
     for (auto second = first; second != parts.end(); ++second) expect_right({*first, *second});
