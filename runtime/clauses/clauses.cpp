@@ -166,7 +166,7 @@ class Decoder {
     if (!enters()) return;
     const bool is_always = item.has(map::always) || always_attaches_;
     out_.links.push_back(
-        {item.base, pointer_at(item.base), item.begin, std::max(item.size, sizeof(void*)),
+        {item.base, 0, item.begin, std::max(item.size, sizeof(void*)),
          is_always ? PointerLink::Kind::attach_always : PointerLink::Kind::attach});
   }
 

@@ -51,6 +51,8 @@ struct PointerLink {
   };
 
   std::uintptr_t slot;
+  // The `attach` kinds leave it unread: for a nowait construct, a pointer that is not mapped may be
+  // a local variable that has gone.
   std::uintptr_t host_value;
   std::uintptr_t pointee;  // An address in what it points to.
   std::size_t slot_size;   // More than 8 for a Fortran descriptor.

@@ -50,8 +50,11 @@ bool Attacher::should_attach(const Transaction& table, const Link& link, bool is
 void Attacher::attach_mapped(Transaction& table, bool is_unified, CopyList& uploads) {
   for (Link& link : links_) {
     const PointerLink& clause = *link.clause;
-    link.device_value =
-        link.pointee ? link.pointee->translate(clause.host_value) : clause.host_value;
+    std::uintptr_t host_value = clause.host_value;
+    if (link.holder && (clause.kind == PointerLink::Kind::attach ||
+                        clause.kind == PointerLink::Kind::attach_always))
+      std::memcpy(&host_value, reinterpret_cast<const void*>(clause.slot), sizeof host_value);
+    link.device_value = link.pointee ? link.pointee->translate(host_value) : host_value;
     if (!should_attach(table, link, is_unified)) continue;
     const bool is_descriptor = clause.slot_size > sizeof(void*);
     link.is_uploaded = table.attach(*link.holder, clause.slot, link.device_value) ||
