@@ -159,6 +159,9 @@ void add_report(CommandLine& command_line) {
   parser.add_option("TRACE", options.traces, "One trace, or those of all ranks")->required();
   parser.add_option("--html", options.html_path, "Also write a page with a timeline")
       ->type_name("FILE");
+  parser.add_option("--against", options.old_traces, "Show what changed since this trace")
+      ->type_name("OLD")
+      ->allow_extra_args(false);
 }
 
 void add_cache(CommandLine& command_line) {

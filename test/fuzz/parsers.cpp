@@ -11,7 +11,7 @@
 #include "plugins/host/loader_checks.h"
 #include "tools/bind/local_rank.h"
 #include "tools/report/page.h"
-#include "tools/report/table.h"
+#include "tools/report/text.h"
 
 namespace baton::test {
 namespace {
@@ -101,12 +101,14 @@ bool read_settings(Bytes bytes) {
 }
 
 bool read_trace(Bytes bytes) {
-  const auto trace = tools::parse_trace(text_of(bytes));
+  const auto trace = tools::parse_trace(text_of(bytes), 16);
   if (!trace) return false;
   const std::span traces(&*trace, 1);
   const tools::Summary summary = tools::summarize(traces);
   require(tools::render_text(summary).find('\033') == std::string::npos);
-  const std::string page = tools::render_page(traces, summary);
+  const tools::Comparison comparison = tools::compare_runs(summary, summary);
+  require(comparison.lines.rows.size() == summary.rows.size() + 1);
+  const std::string page = tools::render_page(traces, summary, comparison);
   require(page.find("<img") == std::string::npos);
   return true;
 }

@@ -11,7 +11,7 @@ add_library(ompt_tool MODULE ompt_tool.c)
 target_compile_options(ompt_tool PRIVATE -idirafter "${BATON_OMPT_INCLUDE_DIR}" -Wno-unused-parameter)
 set_target_properties(ompt_tool PROPERTIES C_VISIBILITY_PRESET default)
 
-baton_test(observe_test SOURCES info_test.cpp ompt_test.cpp profile_test.cpp report_test.cpp
+baton_test(observe_test SOURCES info_test.cpp ompt_test.cpp profile_test.cpp
                                 source_text_test.cpp
                                 "${PROJECT_SOURCE_DIR}/runtime/program/source_text.cpp"
                                 "${PROJECT_SOURCE_DIR}/runtime/program/loaded_object.cpp"

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "page_assets.h"
-#include "tools/report/table.h"
 #include "tools/report/wording.h"
 
 namespace baton::tools {
@@ -36,107 +35,102 @@ std::string with_code(std::string_view sentence) {
   return is_code ? html + "</code>" : html;
 }
 
-std::string table_element(const Summary& summary) {
-  std::string html = "<table id=\"lines\"><thead><tr>";
-  for (const std::string_view title : column_titles)
-    html += fmt::format("<th><button>{}</button></th>", title);
-  html += "</tr></thead>\n";
-  for (const Summary::Row& row : summary.rows) {
-    const auto cells = cells_of(row, summary);
-    html += "<tbody><tr tabindex=\"0\">";
-    for (std::size_t i = 0; i < number_columns; ++i)
-      html += fmt::format(R"(<td data-value="{}">{}</td>)", cells[i].value, cells[i].text);
-    html += fmt::format(R"(<td class="kind">{}</td><td class="where" title="{} {}">{}</td></tr>)",
-                        escaped(row.place.kind), escaped(row.place.file),
-                        escaped(row.place.function), escaped(row.where));
-    for (const std::string& sentence : row.advice)
-      html += fmt::format(R"(<tr class="advice"><td colspan="{}"><p>{}</p></td></tr>)",
-                          cells.size(), with_code(sentence));
-    html += "</tbody>\n";
-  }
-  return html + "</table>";
+std::string note_element(std::string_view note) {
+  return fmt::format("<p class=\"note\">{}</p>\n", escaped(note));
 }
 
-class Timeline {
- public:
-  explicit Timeline(std::span<const Trace> traces, const Summary& summary) {
-    constexpr std::int64_t max_offset_us = 1'000'000'000'000'000;  // Keeps sums within range.
-    std::int64_t origin = INT64_MAX;
-    for (const Trace& trace : traces) origin = std::min(origin, trace.start_unix_us);
-    for (std::size_t i = 0; i < traces.size(); ++i)
-      add(traces[i], summary.processes[i], traces.size() > 1,
-          std::min(traces[i].start_unix_us - origin, max_offset_us) * 1000);
-  }
-
-  std::string render(std::size_t event_limit) {
-    std::string html;
-    if (bars_.size() > event_limit) {
-      html += fmt::format("<p class=\"note\">This shows the longest {} of {} calls.</p>\n",
-                          format_count(event_limit), format_count(bars_.size()));
-      std::ranges::nth_element(bars_, bars_.begin() + static_cast<std::ptrdiff_t>(event_limit),
-                               std::greater<>(), &Bar::duration);
-      bars_.resize(event_limit);
+// `attributes` gives those of the row with an index.
+std::string table_element(std::string_view id, const Table& table,
+                          const std::function<std::string(std::size_t)>& attributes = nullptr) {
+  if (table.rows.empty()) return "";
+  std::string html =
+      fmt::format(R"(<h2>{}</h2><div class="wide"><table id="{}"><thead><tr>)", table.heading, id);
+  for (std::size_t i = 0; i < table.titles.size(); ++i)
+    html += fmt::format("<th{}><button>{}</button></th>",
+                        i < table.number_columns ? "" : R"( class="words")", table.titles[i]);
+  html += "</tr></thead><tbody>\n";
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    html += fmt::format("<tr{}>", attributes ? R"( tabindex="0" )" + attributes(row) : "");
+    for (std::size_t i = 0; i < table.titles.size(); ++i) {
+      const auto& [text, value] = table.rows[row][i];
+      html += i < table.number_columns
+                  ? fmt::format(R"(<td data-value="{}">{}</td>)", value, escaped(text))
+                  : fmt::format(R"(<td class="words">{}</td>)", escaped(text));
     }
-    std::ranges::sort(bars_, {}, &Bar::start);
-
-    html += "<ol id=\"lanes\" hidden>";
-    for (const std::string& label : labels_) html += fmt::format("<li>{}</li>", escaped(label));
-    // Only numbers go into a script. Each start is given as the step from the one before.
-    html += "</ol>\n<script id=\"events\" type=\"application/json\">[";
-    std::int64_t previous = bars_.empty() ? 0 : bars_[0].start;
-    for (const Bar& bar : bars_)
-      fmt::format_to(std::back_inserter(html), "{}{},{},{},{},{}", &bar == bars_.data() ? "" : ",",
-                     bar.start - std::exchange(previous, bar.start), bar.duration, bar.row,
-                     bar.thread_lane, bar.queue_lane);
-    return html + "]</script>";
+    html += "</tr>\n";
   }
+  return html + "</tbody></table></div>\n";
+}
 
- private:
-  struct Bar {
-    std::int64_t start;
-    std::int64_t duration;
-    std::uint32_t row;
-    int thread_lane;  // -1 for none, as below.
-    int queue_lane;
+std::string advice_element(const Summary& summary) {
+  if (summary.advice.empty()) return "";
+  std::string html = "<h2>Advice</h2><ol id=\"advice\">";
+  for (const Summary::Advice& advice : summary.advice)
+    html += fmt::format("<li><strong>{}</strong> {}</li>\n", escaped(introduce(advice, summary)),
+                        with_code(advice.sentence));
+  return html + "</ol>\n";
+}
+
+std::string table_elements(const Summary& summary) {
+  const auto whole_place = [&](std::size_t row) {
+    const Place& place = summary.rows[row].place;
+    return fmt::format(R"(title="{} {}")", escaped(place.file), escaped(place.function));
   };
+  const auto longest_gap = [&](std::size_t index) {
+    const Trace::Gaps& gaps = summary.gaps[index].gaps;
+    return fmt::format(R"(data-start="{}" data-span="{}")", gaps.start_of_longest, gaps.longest);
+  };
+  return table_element("lines", table_of_lines(summary, LineColumns::all), whole_place) +
+         advice_element(summary) + table_element("devices", table_of_devices(summary)) +
+         table_element("gaps", table_of_gaps(summary), longest_gap) +
+         table_element("kernels", table_of_kernels(summary));
+}
 
-  // Threads have no device, and so come first.
-  using Lane = std::pair<std::int32_t, std::int32_t>;
-  static constexpr std::int32_t no_device = -1;
+std::string lane_label(const Trace& trace, const Trace::Lane& lane, std::size_t ordinal) {
+  using enum Trace::Lane::Kind;
+  if (lane.kind == thread) return fmt::format("thread {}", lane.number);
+  if (lane.kind == background) return fmt::format("nowait {} (host time)", ordinal);
+  return fmt::format("device {} {} {}{}", lane.device, lane.kind == queue ? "queue" : "chain queue",
+                     lane.number, trace.devices.at(lane.device).is_simulated ? " (simulated)" : "");
+}
 
-  void add(const Trace& trace, const Summary::Process& process, bool names_process,
-           std::int64_t offset) {
-    const auto thread_of = [](const Trace::Event& event) -> std::optional<Lane> {
-      if (event.ran_in_background) return std::nullopt;
-      return Lane(no_device, event.thread);
-    };
-    const auto queue_of = [&](const Trace::Event& event) -> std::optional<Lane> {
-      const std::int32_t device = trace.sites[event.site].device;
-      if (event.queue < 0 || device < 0) return std::nullopt;
-      return Lane(device, event.queue);
-    };
+// Only numbers go into a script: for each lane an array, with three for each event. They are the
+// step from the start before, the duration, and the table's row times four plus the phase.
+std::string timeline_elements(std::span<const Trace> traces, const Summary& summary) {
+  std::string labels;
+  std::string html = R"(<script id="events" type="application/json">[)";
+  std::uint64_t shown = 0, all = 0;
+  for (std::size_t i = 0; i < traces.size(); ++i) {
+    const Trace& trace = traces[i];
+    const Summary::Process& process = summary.processes[i];
+    shown += trace.longest_events.size();
+    all += trace.event_count;
+    std::map<Trace::Lane, std::vector<const Trace::Event*>> lanes;
+    for (const Trace::Event& event : trace.longest_events)
+      lanes[trace.lanes[event.lane]].push_back(&event);
 
-    std::map<Lane, int> lanes;
-    for (const Trace::Event& event : trace.events)
-      for (const auto& lane : {thread_of(event), queue_of(event)})
-        if (lane) lanes.try_emplace(*lane);
-    for (auto& [lane, index] : lanes) {
-      index = static_cast<int>(labels_.size());
-      const auto [device, number] = lane;
-      labels_.push_back((names_process ? process.name + ": " : "") +
-                        (device == no_device ? fmt::format("thread {}", number)
-                                             : fmt::format("device {} queue {}", device, number)));
+    std::size_t background_lanes = 0;
+    for (auto& [lane, events] : lanes) {
+      background_lanes += lane.kind == Trace::Lane::Kind::background;
+      html += labels.empty() ? "[" : ",\n[";
+      labels += fmt::format("<li>{}{}</li>", traces.size() > 1 ? process.name + ": " : "",
+                            lane_label(trace, lane, background_lanes));
+      std::ranges::sort(events, {}, &Trace::Event::start);
+      std::int64_t previous = -process.start;
+      for (const Trace::Event* event : events)
+        fmt::format_to(std::back_inserter(html), "{},{},{},",
+                       event->start - std::exchange(previous, event->start), event->duration,
+                       process.row_of_site[event->site] * 4 + static_cast<unsigned>(event->phase));
+      html.back() = ']';
     }
-
-    const auto index_of = [&](std::optional<Lane> lane) { return lane ? lanes[*lane] : -1; };
-    for (const Trace::Event& event : trace.events)
-      bars_.push_back({offset + event.start, event.duration, process.row_of_site[event.site],
-                       index_of(thread_of(event)), index_of(queue_of(event))});
   }
-
-  std::vector<std::string> labels_;
-  std::vector<Bar> bars_;
-};
+  html += fmt::format("]</script>\n<ol id=\"lanes\" hidden>{}</ol>\n", labels);
+  if (shown < all)
+    html += note_element(
+        fmt::format("This shows the longest {} of {} events, so lanes look emptier than they were.",
+                    format_count(shown), format_count(all)));
+  return html;
+}
 
 constexpr std::string_view layout = R"(<!DOCTYPE html>
 <html lang="en">
@@ -152,14 +146,14 @@ constexpr std::string_view layout = R"(<!DOCTYPE html>
 <p id="controls">
   <button id="zoom-in">Zoom in</button> <button id="zoom-out">Zoom out</button>
   <button id="whole">Whole run</button> <output id="status">The timeline needs JavaScript.</output>
+  <span id="legend"{legend}><span>upload</span> <span>kernel</span> <span>download</span></span>
   <span class="hint">Ctrl+wheel or double-click zooms, dragging pans. Click a line or a bar to pick
-  it out.</span>
+  it out, or a gap to see it.</span>
 </p>
 <div id="timeline"><canvas tabindex="0" aria-label="Timeline"></canvas><div id="spacer"></div></div>
 <div id="tooltip" hidden></div>
 {timeline}
-<h2>Source lines</h2>
-<div class="wide">{table}</div>
+{tables}
 <script>{script}</script>
 </html>
 )";
@@ -167,17 +161,23 @@ constexpr std::string_view layout = R"(<!DOCTYPE html>
 }  // namespace
 
 std::string render_page(std::span<const Trace> traces, const Summary& summary,
-                        std::size_t event_limit) {
+                        const std::optional<Comparison>& comparison) {
   std::string introduction = "<ul id=\"processes\">";
   for (const Summary::Process& process : summary.processes)
     introduction += fmt::format("<li>{}: {}</li>", process.name, escaped(process.description));
   introduction += "</ul>";
-  for (const std::string& note : summary.notes)
-    introduction += fmt::format("<p class=\"note\">{}</p>", escaped(note));
+  if (summary.is_simulated) introduction += note_element(simulation_warning);
+  for (const std::string& note : summary.notes) introduction += note_element(note);
+  if (comparison) {
+    introduction += table_element("changes", comparison->lines);
+    for (const auto* notes : {&comparison->overview, &comparison->notes})
+      for (const std::string& note : *notes) introduction += note_element(note);
+  }
   return fmt::format(layout, fmt::arg("headline", escaped(summary.headline)),
                      fmt::arg("style", page_style), fmt::arg("introduction", introduction),
-                     fmt::arg("timeline", Timeline(traces, summary).render(event_limit)),
-                     fmt::arg("table", table_element(summary)), fmt::arg("script", page_script));
+                     fmt::arg("legend", summary.has_device_times() ? "" : " hidden"),
+                     fmt::arg("timeline", timeline_elements(traces, summary)),
+                     fmt::arg("tables", table_elements(summary)), fmt::arg("script", page_script));
 }
 
 }  // namespace baton::tools

@@ -1,4 +1,4 @@
-// The timeline, and the table's sorting. Names reach this script only as the page's own text.
+// The timeline, and the tables' sorting. Names reach this script only as the page's own text.
 // Drawing takes one binary search per pixel and visible lane, however many events there are.
 'use strict';
 
@@ -6,34 +6,51 @@ const LANE_HEIGHT = 22;
 const AXIS_HEIGHT = 24;
 const MAX_VISIBLE_LANES = 16;
 const NARROWEST_VIEW = 100;  // Nanoseconds, like all times here.
-const COLOURS = ['#3b7dd8', '#e8871e', '#2ea06b', '#d1495b', '#8e6bc9', '#17a2b8', '#b59a1c', '#d765b0'];
+const LINE_COLOURS = ['#3b7dd8', '#8e6bc9', '#17a2b8', '#a07855', '#d765b0', '#5561a8'];
+const PHASES = ['', 'upload', 'kernel', 'download'];  // A call has none.
+const PHASE_COLOURS = ['', '#e8a01e', '#2a9461', '#d1495b'];
 
 const byId = (id) => document.getElementById(id);
 const scroller = byId('timeline');
 const canvas = scroller.querySelector('canvas');
 const pen = canvas.getContext('2d');
-const rows = [...byId('lines').tBodies];
-const colourOf = (row) => COLOURS[row] ?? '#8a8f98';
+const rows = [...document.querySelectorAll('#lines tbody tr')];
+const colourOf = (row) => LINE_COLOURS[row] ?? '#8a8f98';
 
-function readEvents() {
-  const lanes = [...byId('lanes').children].map(
-      (item) => ({label: item.textContent, starts: [], ends: [], rows: [], busyBefore: [0]}));
-  const numbers = JSON.parse(byId('events').textContent);
-  let start = 0;
-  let end = NARROWEST_VIEW;
-  for (let i = 0; i < numbers.length; i += 5) {
-    start += numbers[i];
-    const duration = numbers[i + 1];
-    end = Math.max(end, start + duration);
-    for (const lane of [lanes[numbers[i + 3]], lanes[numbers[i + 4]]]) {
-      if (!lane) continue;
-      lane.starts.push(start);
-      lane.ends.push(start + duration);
-      lane.rows.push(numbers[i + 2]);
-      lane.busyBefore.push(lane.busyBefore.at(-1) + duration);
-    }
+// An event's tag is its row of the table times four, plus its phase.
+function readLane(numbers, label) {
+  const count = numbers.length / 3;
+  const lane = {
+    label,
+    starts: new Float64Array(count),
+    ends: new Float64Array(count),
+    tags: new Uint32Array(count),
+    busyBefore: new Float64Array(count + 1),
+  };
+  for (let i = 0, start = 0; i < count; ++i) {
+    lane.starts[i] = start += numbers[3 * i];
+    lane.ends[i] = start + numbers[3 * i + 1];
+    lane.tags[i] = numbers[3 * i + 2];
+    lane.busyBefore[i + 1] = lane.busyBefore[i] + numbers[3 * i + 1];
   }
-  return {lanes, end, count: numbers.length / 5};
+  return lane;
+}
+
+// Times count from the first event, which came `origin` after the first process's start.
+function readEvents() {
+  const labels = [...byId('lanes').children].map((item) => item.textContent);
+  const numbers = JSON.parse(byId('events').textContent);
+  const origin = numbers.reduce((least, [start]) => Math.min(least, start), Infinity);
+  for (const lane of numbers) lane[0] -= origin;
+  const lanes = numbers.map((lane, index) => readLane(lane, labels[index]));
+  const latest = (time, {ends}) => ends.reduce((a, b) => Math.max(a, b), time);
+  const count = lanes.reduce((sum, {tags}) => sum + tags.length, 0);
+  return {lanes, origin, end: lanes.reduce(latest, NARROWEST_VIEW), count};
+}
+
+function nameOf(tag) {
+  const [kind, where] = [...rows[tag >> 2].querySelectorAll('.words')];
+  return `${PHASES[tag & 3] || kind.textContent} ${where.textContent}`;
 }
 
 const run = readEvents();
@@ -64,14 +81,19 @@ function firstStartingFrom(lane, time) {
 function drawLane(lane, top) {
   const full = LANE_HEIGHT - 4;
   const bar = (index, left, width, height) => {
-    pen.globalAlpha = view.picked < 0 || view.picked === lane.rows[index] ? 1 : 0.15;
-    pen.fillStyle = colourOf(lane.rows[index]);
+    const tag = lane.tags[index];
+    pen.globalAlpha = view.picked < 0 || view.picked === tag >> 2 ? 1 : 0.15;
+    pen.fillStyle = PHASE_COLOURS[tag & 3] || colourOf(tag >> 2);
     pen.fillRect(left, top + 2 + full - height, width, height);
   };
   const event = (index) => {
     const left = Math.max(xOf(lane.starts[index]), view.left);
     const width = Math.min(xOf(lane.ends[index]), view.left + view.width) - left;
     if (width >= 0) bar(index, left, width > 4 ? width - 1 : Math.max(width, 1), full);
+    if (width < 50) return;
+    const name = nameOf(lane.tags[index]);
+    pen.fillStyle = 'white';
+    if (pen.measureText(name).width < width - 8) pen.fillText(name, left + 4, top + LANE_HEIGHT / 2);
   };
 
   let next = firstStartingFrom(lane, view.start);
@@ -130,7 +152,7 @@ function draw() {
   });
   drawAxis(ink, height);
   byId('status').textContent = `Showing ${formatTime(view.span)} of ${formatTime(run.end)}; ` +
-      `${run.count.toLocaleString('en')} calls in ${run.lanes.length} lanes.`;
+      `${run.count.toLocaleString('en')} events in ${run.lanes.length} lanes.`;
 }
 
 function show(start, span) {
@@ -146,7 +168,7 @@ function zoom(factor, x = view.left + view.width / 2) {
 
 function pick(row) {
   view.picked = row === view.picked ? -1 : row;
-  rows.forEach((body, index) => body.classList.toggle('picked', index === view.picked));
+  rows.forEach((each, index) => each.classList.toggle('picked', index === view.picked));
   draw();
 }
 
@@ -155,7 +177,7 @@ function eventAt({offsetX, offsetY}) {
   if (!lane || offsetX < view.left || offsetY < AXIS_HEIGHT) return null;
   const index = firstStartingFrom(lane, timeAt(offsetX + 1)) - 1;
   if (index < 0 || xOf(lane.ends[index]) < offsetX - 2) return null;
-  return {row: lane.rows[index], start: lane.starts[index], end: lane.ends[index]};
+  return {tag: lane.tags[index], start: lane.starts[index], end: lane.ends[index]};
 }
 
 function showTooltip(pointer) {
@@ -163,8 +185,7 @@ function showTooltip(pointer) {
   const tooltip = byId('tooltip');
   tooltip.hidden = !found;
   if (!found) return;
-  const text = (selector) => rows[found.row].querySelector(selector).textContent;
-  tooltip.textContent = `${text('.kind')} ${text('.where')}\n` +
+  tooltip.textContent = `${nameOf(found.tag)}\n` +
       `${formatTime(found.end - found.start)} at ${formatTime(found.start, view.span / view.width)}`;
   tooltip.style.left = `${Math.min(pointer.clientX + 12, innerWidth - tooltip.offsetWidth - 20)}px`;
   tooltip.style.top = `${pointer.clientY + 16}px`;
@@ -181,7 +202,7 @@ function connectTimeline() {
     showTooltip(pointer);
   };
   canvas.onpointerup = (pointer) => {
-    if (drag && Math.abs(pointer.clientX - drag.x) < 3) pick(eventAt(pointer)?.row ?? -1);
+    if (drag && Math.abs(pointer.clientX - drag.x) < 3) pick((eventAt(pointer)?.tag ?? -4) >> 2);
     drag = null;
   };
   canvas.onpointercancel = () => drag = null;
@@ -203,27 +224,45 @@ function connectTimeline() {
   scroller.onscroll = window.onresize = draw;
 }
 
-function connectTable() {
-  rows.forEach((body, index) => {
-    body.style.setProperty('--colour', colourOf(index));
-    body.onclick = () => pick(index);
-    body.onkeydown = ({key}) => key !== 'Enter' || pick(index);
+function onActivation(element, action) {
+  element.onclick = action;
+  element.onkeydown = ({key}) => key !== 'Enter' || action();
+}
+
+function connectRows() {
+  rows.forEach((row, index) => {
+    row.querySelector('.words').style.setProperty('--colour', colourOf(index));
+    onActivation(row, () => pick(index));
   });
-  const titles = [...byId('lines').tHead.rows[0].cells];
-  titles[0].ariaSort = 'descending';
+  [...byId('legend').children].forEach(
+      (key, index) => key.style.setProperty('--colour', PHASE_COLOURS[index + 1]));
+  for (const gap of document.querySelectorAll('#gaps tbody tr')) {
+    onActivation(gap, () => {
+      const span = Math.min(Math.max(2 * gap.dataset.span, NARROWEST_VIEW), run.end);
+      show(gap.dataset.start - run.origin - span / 4, span);
+      scroller.scrollIntoView({block: 'nearest'});
+    });
+  }
+}
+
+function connectSorting(table) {
+  const titles = [...table.tHead.rows[0].cells];
+  const body = table.tBodies[0];
   titles.forEach((title, column) => title.onclick = () => {
-    const cell = (body) => body.rows[0].cells[column];
+    const cell = (row) => row.cells[column];
     const descends = title.ariaSort !== 'descending';
     const compare = (a, b) => cell(a).dataset.value ?
         cell(a).dataset.value - cell(b).dataset.value :
         cell(a).textContent.localeCompare(cell(b).textContent, 'en', {numeric: true});
     for (const other of titles) other.ariaSort = null;
     title.ariaSort = descends ? 'descending' : 'ascending';
-    for (const body of [...rows].sort((a, b) => descends ? compare(b, a) : compare(a, b)))
-      byId('lines').append(body);
+    for (const row of [...body.rows].sort((a, b) => descends ? compare(b, a) : compare(a, b)))
+      body.append(row);
   });
 }
 
 connectTimeline();
-connectTable();
+connectRows();
+document.querySelectorAll('table').forEach(connectSorting);
+if (rows.length > 0) byId('lines').querySelector('th').ariaSort = 'descending';
 draw();

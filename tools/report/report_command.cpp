@@ -1,15 +1,15 @@
 #include "tools/report/report_command.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 
 #include "common/base/report.h"
 #include "tools/report/page.h"
-#include "tools/report/table.h"
+#include "tools/report/text.h"
 #include "tools/report/wording.h"
 #include "tools/system/exit_status.h"
 #include "tools/system/file_descriptor.h"
@@ -17,32 +17,17 @@
 namespace baton::tools {
 namespace {
 
-Failure too_large() {
-  return fail("is larger than {}, the most that a report reads: profile a shorter run",
-              format_bytes(max_trace_bytes));
-}
-
-// Pipes do too. Text with a zero at its very start is no trace, so that much of it is enough.
-Result<std::string> read_whole(const std::string& path) {
+// Pipes do too.
+Result<Trace> read_trace_file(const std::string& path, std::size_t kept_events) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status = {};
-  if (!file || fstat(file.get(), &status) != 0)
-    return fail("cannot be read: {}", std::strerror(errno));
-  if (std::cmp_greater(status.st_size, max_trace_bytes)) return too_large();
-  std::string bytes;
-  bytes.reserve(status.st_size);
-  std::array<char, 1 << 16> piece;
-  while (const ssize_t count = read(file.get(), piece.data(), piece.size())) {
-    if (count < 0) return fail("cannot be read: {}", std::strerror(errno));
-    bytes.append(piece.data(), count);
-    if (bytes[0] == '\0') return fail("is damaged or is not a Baton trace: byte 1 is zero");
-    if (bytes.size() > max_trace_bytes) return too_large();
-  }
-  return bytes;
-}
-
-Result<Trace> read_trace(const std::string& path) {
-  return parse_trace(BATON_TRY(read_whole(path)));
+  if (!file) return fail("cannot be read: {}", std::strerror(errno));
+  return read_trace(
+      [&](std::span<char> room) -> Result<std::size_t> {
+        const ssize_t count = read(file.get(), room.data(), room.size());
+        if (count < 0) return fail("cannot be read: {}", std::strerror(errno));
+        return count;
+      },
+      kept_events);
 }
 
 bool is_same_run(const Trace& one, const Trace& other) {
@@ -55,7 +40,7 @@ bool holds_a_trace(const std::string& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   std::array<char, 4096> start;
   const ssize_t count = file ? pread(file.get(), start.data(), start.size(), 0) : 0;
-  return count > 0 && parse_trace({start.data(), static_cast<std::size_t>(count)});
+  return count > 0 && parse_trace({start.data(), static_cast<std::size_t>(count)}, 0);
 }
 
 Result<> write_whole(std::FILE* stream, std::string_view name, const std::string& text) {
@@ -71,17 +56,12 @@ Result<> write_page(const std::string& path, const std::string& page) {
   return write_whole(stream.get(), path, page);
 }
 
-}  // namespace
-
-Result<int> report_traces(const ReportOptions& options) {
-  if (holds_a_trace(options.html_path))
-    return fail("--html would overwrite the trace {}: give the page a name of its own",
-                printable(options.html_path));
-
+// The traces of one run. For each that is cut short, a message is added to `shortfalls`.
+Result<std::vector<Trace>> read_run(std::span<const std::string> paths, std::size_t kept_events,
+                                    std::vector<std::string>& shortfalls) {
   std::vector<Trace> traces;
-  std::vector<std::string> shortfalls;
-  for (const std::string& path : options.traces) {
-    Result<Trace> trace = read_trace(path);
+  for (const std::string& path : paths) {
+    Result<Trace> trace = read_trace_file(path, kept_events / paths.size());
     if (!trace) return fail("{} {}", printable(path), trace.error().message);
     if (std::ranges::any_of(traces, [&](const Trace& seen) { return is_same_run(seen, *trace); }))
       return fail("{} holds the same run as an earlier file, which would count it twice",
@@ -89,16 +69,34 @@ Result<int> report_traces(const ReportOptions& options) {
     if (trace->is_cut_short)
       shortfalls.push_back(
           fmt::format("error: {} is cut short; the report covers its {}", printable(path),
-                      count_of(trace->events.size(), "whole event", "whole events")));
+                      count_of(trace->event_count, "whole event", "whole events")));
     traces.push_back(*std::move(trace));
   }
   std::ranges::sort(traces, {},
                     [](const Trace& trace) { return std::pair(trace.rank, trace.start_unix_us); });
+  return traces;
+}
+
+}  // namespace
+
+Result<int> report_traces(const ReportOptions& options) {
+  if (holds_a_trace(options.html_path))
+    return fail("--html would overwrite the trace {}: give the page a name of its own",
+                printable(options.html_path));
+
+  const bool wants_page = !options.html_path.empty();
+  std::vector<std::string> shortfalls;
+  const std::vector<Trace> old_traces = BATON_TRY(read_run(options.old_traces, 0, shortfalls));
+  const std::vector<Trace> traces =
+      BATON_TRY(read_run(options.traces, wants_page ? max_timeline_events : 0, shortfalls));
 
   const Summary summary = summarize(traces);
-  BATON_TRY(write_whole(stdout, "the report", render_text(summary)));
-  if (!options.html_path.empty())
-    BATON_TRY(write_page(options.html_path, render_page(traces, summary)));
+  std::optional<Comparison> comparison;
+  if (!old_traces.empty()) comparison = compare_runs(summarize(old_traces), summary);
+  BATON_TRY(write_whole(stdout, "the report",
+                        comparison ? render_text(*comparison) : render_text(summary)));
+  if (wants_page)
+    BATON_TRY(write_page(options.html_path, render_page(traces, summary, comparison)));
   for (const std::string& message : shortfalls) report(message);
   return shortfalls.empty() ? exit_status::success : exit_status::failure;
 }

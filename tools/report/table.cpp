@@ -1,21 +1,31 @@
 #include "tools/report/table.h"
 
-#include <algorithm>
-
 #include "common/base/report.h"
 #include "tools/report/wording.h"
 
 namespace baton::tools {
 namespace {
 
-constexpr std::size_t text_width = 100;
-
-using Line = std::array<Cell, column_titles.size()>;
-
 Cell count_cell(std::uint64_t count) { return {format_count(count), static_cast<double>(count)}; }
 
 Cell bytes_cell(std::uint64_t bytes) {
   return {bytes == 0 ? "-" : format_bytes(bytes), static_cast<double>(bytes)};
+}
+
+Cell time_cell(std::uint64_t time) {
+  return {time == 0 ? "-" : format_time(time), static_cast<double>(time)};
+}
+
+Cell share_cell(std::uint64_t part, std::uint64_t whole) {
+  return {format_share(part, whole),
+          static_cast<double>(part) / std::max(static_cast<double>(whole), 1.0)};
+}
+
+Cell bandwidth_cell(const Totals& totals) {
+  if (totals.copy_time == 0) return {"-"};
+  const double rate =
+      1e9 * static_cast<double>(totals.bytes_timed) / static_cast<double>(totals.copy_time);
+  return {format_bandwidth(rate), rate};
 }
 
 Cell route_cell(const Totals& totals) {
@@ -27,71 +37,134 @@ Cell route_cell(const Totals& totals) {
           staged};
 }
 
-std::string render_table(const Summary& summary) {
-  std::vector<Line> lines(1);
-  for (std::size_t i = 0; i < column_titles.size(); ++i) lines[0][i].text = column_titles[i];
-  for (const Summary::Row& row : summary.rows) lines.push_back(cells_of(row, summary));
-
-  // One absurdly long cell must not pad all the others.
-  constexpr std::size_t max_width = 32;
-  std::array<std::size_t, column_titles.size()> widths = {};
-  for (const Line& line : lines)
-    for (std::size_t i = 0; i < line.size(); ++i)
-      widths[i] = std::clamp(line[i].text.size(), widths[i], max_width);
-
-  std::string text;
-  for (const Line& line : lines) {
-    for (std::size_t i = 0; i < number_columns; ++i)
-      text += fmt::format("{:>{}}  ", line[i].text, widths[i]);
-    text += fmt::format("{:{}}  {}", line[number_columns].text, widths[number_columns],
-                        line.back().text);
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
+Cell range_cell(const Range& range, std::string (*format)(std::uint64_t)) {
+  if (range.empty()) return {"-", -1};
+  return {range.least == range.most ? format(range.most)
+                                    : format(range.least) + " to " + format(range.most),
+          static_cast<double>(range.most)};
 }
 
-std::string bullet(std::string_view sentence) {
-  std::string text;
-  for (std::string_view margin = "  - "; !sentence.empty(); margin = "    ") {
-    const std::size_t room = text_width - margin.size();
-    std::size_t end = sentence.size() <= room ? sentence.size() : sentence.rfind(' ', room);
-    if (end == std::string_view::npos) end = std::min(sentence.find(' '), sentence.size());
-    text += fmt::format("{}{}\n", margin, sentence.substr(0, end));
-    sentence.remove_prefix(std::min(end + 1, sentence.size()));
-  }
-  return text;
+Range only(const std::optional<std::uint64_t>& number) {
+  return number ? Range{*number, *number} : Range();
+}
+
+Cell registers_cell(const KernelFacts& facts) {
+  Cell cell = range_cell(only(facts.registers), format_count);
+  if (facts.scalar_registers) cell.text += fmt::format(" + {} scalar", *facts.scalar_registers);
+  return cell;
+}
+
+Cell shared_memory_cell(const KernelFacts& facts, const Range& dynamic) {
+  if (!facts.shared && dynamic.most == 0) return {"-", -1};
+  const std::uint64_t fixed = facts.shared.value_or(0);
+  return range_cell({fixed + dynamic.least, fixed + dynamic.most}, format_bytes);
+}
+
+std::string heading_for_times(std::string_view heading, const Summary& summary) {
+  return fmt::format("{}{}", heading, summary.is_simulated ? " (simulated)" : "");
 }
 
 }  // namespace
 
-Line cells_of(const Summary::Row& row, const Summary& summary) {
-  const Totals& totals = row.totals;
-  const auto time = static_cast<double>(totals.nanoseconds);
+Table table_of_lines(const Summary& summary, LineColumns columns) {
+  const bool has_times = columns != LineColumns::data;
+  const bool has_parts = has_times && summary.has_device_times();
+  const bool has_data = columns != LineColumns::times;
+
+  Table table = {has_times ? heading_for_times("Time by line", summary) : "Data by line"};
+  std::vector<std::string_view>& titles = table.titles;
+  if (has_times) titles = {"Time", "Share", "Calls"};
+  if (has_parts) titles.insert(titles.end(), {"Kernel", "Copying", "Bandwidth", "Overhead"});
+  if (has_data)
+    titles.insert(titles.end(), {"Waits", "To device", "From device", "Copies", "Allocs"});
+  table.number_columns = titles.size();
+  titles.insert(titles.end(), {"Construct", "Where"});
+
   const double whole = std::max(static_cast<double>(summary.totals.nanoseconds), 1.0);
-  return {Cell{format_time(totals.nanoseconds), time},
-          Cell{fmt::format("{:.0f}%", 100 * time / whole), time},
-          count_cell(totals.calls),
-          count_cell(totals.waits),
-          bytes_cell(totals.bytes_to),
-          bytes_cell(totals.bytes_from),
-          route_cell(totals),
-          count_cell(totals.allocations),
-          Cell{row.place.kind},
-          Cell{row.where}};
+  for (const Summary::Row& row : summary.rows) {
+    const Totals& totals = row.totals;
+    if (!has_times && totals.waits == 0 && totals.bytes() == 0 && totals.allocations == 0) continue;
+    const auto time = static_cast<double>(totals.nanoseconds);
+    std::vector<Cell>& cells = table.rows.emplace_back();
+    if (has_times)
+      cells = {time_cell(totals.nanoseconds),
+               {fmt::format("{:.0f}%", 100 * time / whole), time},
+               count_cell(totals.calls)};
+    if (has_parts)
+      cells.insert(cells.end(), {time_cell(totals.kernel_time), time_cell(totals.copy_time),
+                                 bandwidth_cell(totals), time_cell(totals.overhead)});
+    if (has_data)
+      cells.insert(cells.end(), {count_cell(totals.waits), bytes_cell(totals.bytes_to),
+                                 bytes_cell(totals.bytes_from), route_cell(totals),
+                                 count_cell(totals.allocations)});
+    cells.insert(cells.end(), {{row.place.kind}, {row.where}});
+  }
+  return table;
 }
 
-std::string render_text(const Summary& summary) {
-  std::string text = summary.headline + '\n';
-  for (const Summary::Process& process : summary.processes)
-    text += fmt::format("  {}: {}\n", process.name, process.description);
-  if (!summary.rows.empty()) text += '\n' + render_table(summary);
-  for (const Summary::Row& row : summary.rows) {
-    if (!row.advice.empty()) text += fmt::format("\n{} ({}):\n", row.where, row.place.kind);
-    for (const std::string& sentence : row.advice) text += bullet(sentence);
+Table table_of_devices(const Summary& summary) {
+  Table table = {
+      heading_for_times("Devices", summary),
+      {"In use for", "Kernels", "Copying", "Idle", "In calls", "Between calls", "Device", "Model"},
+      6};
+  for (const Summary::Device& device : summary.devices) {
+    const Trace::Device& times = *device.times;
+    const std::uint64_t whole = times.whole();
+    table.rows.push_back({time_cell(whole),
+                          share_cell(times.in_kernels, whole),
+                          share_cell(times.only_copying, whole),
+                          share_cell(times.idle(), whole),
+                          share_cell(times.idle_in_calls, whole),
+                          share_cell(times.idle_between_calls, whole),
+                          {device.name},
+                          {device.model}});
   }
-  for (const std::string& note : summary.notes) text += fmt::format("\n{}\n", note);
-  return text;
+  return table;
+}
+
+Table table_of_gaps(const Summary& summary) {
+  Table table = {heading_for_times("Longest gaps", summary),
+                 {"Idle", "Gaps", "Longest", "Device", "After", "Longest until"},
+                 3};
+  for (const auto& [gaps, device, before, after] : summary.gaps)
+    table.rows.push_back({time_cell(gaps.total),
+                          count_cell(gaps.count),
+                          time_cell(gaps.longest),
+                          {summary.devices[device].name},
+                          {summary.rows[before].title()},
+                          {summary.rows[after].title()}});
+  return table;
+}
+
+Table table_of_kernels(const Summary& summary) {
+  Table table = {
+      heading_for_times("Kernels", summary),
+      {"Launches", "Mean", "Teams", "Threads", "Registers", "Scratch", "Shared", "Where"},
+      7};
+  std::multimap<std::uint64_t, std::vector<Cell>, std::greater<>> by_time;
+  for (const Summary::Row& row : summary.rows)
+    for (const auto& [facts, kernel] : row.kernels) {
+      const auto& [totals, shapes] = kernel;
+      by_time.insert({totals.kernel_time,
+                      {count_cell(totals.kernels),
+                       time_cell(totals.kernel_time / totals.kernels),
+                       range_cell(shapes.teams, format_count),
+                       range_cell(shapes.threads, format_count),
+                       registers_cell(facts),
+                       range_cell(only(facts.scratch), format_bytes),
+                       shared_memory_cell(facts, shapes.dynamic_shared),
+                       {row.kernels.size() == 1 ? row.where : row.where + ' ' + facts.name}}});
+    }
+  for (auto& [time, cells] : by_time) table.rows.push_back(std::move(cells));
+  return table;
+}
+
+// Without device times the estimate is good enough to sort by, but not to show.
+std::string introduce(const Summary::Advice& advice, const Summary& summary) {
+  const Summary::Row& row = summary.rows[advice.row];
+  if (row.totals.device_events == 0) return row.title() + ':';
+  return fmt::format("{} could save about {}{}:", row.title(), format_time(advice.saving),
+                     summary.is_simulated ? " (simulated)" : "");
 }
 
 }  // namespace baton::tools

@@ -1,7 +1,5 @@
-// The table of a report, and the whole report as text.
+// The tables of a report, apart from whether they become text or a page.
 #pragma once
-
-#include <array>
 
 #include "tools/report/summary.h"
 
@@ -12,13 +10,29 @@ struct Cell {
   double value = 0;  // To sort by, in the columns of numbers.
 };
 
-inline constexpr std::size_t number_columns = 8;  // They come first.
-inline constexpr std::array<std::string_view, 10> column_titles = {
-    "Time",        "Share",  "Calls",  "Waits",     "To device",
-    "From device", "Copies", "Allocs", "Construct", "Where"};
+struct Table {
+  std::string heading;
+  std::vector<std::string_view> titles;
+  std::size_t number_columns = 0;  // They come first.
+  std::vector<std::vector<Cell>> rows;
+};
 
-std::array<Cell, column_titles.size()> cells_of(const Summary::Row& row, const Summary& summary);
+// A terminal is too narrow for all that is known of a line, so it gets the times and the data
+// apart.
+enum class LineColumns : std::uint8_t { all, times, data };
 
-std::string render_text(const Summary& summary);
+// Each row of these is the entry of the same index in the summary's `rows`, `devices` or `gaps`.
+// Only the table of data leaves out the lines that have none.
+Table table_of_lines(const Summary& summary, LineColumns columns);
+Table table_of_devices(const Summary& summary);
+Table table_of_gaps(const Summary& summary);
+
+Table table_of_kernels(const Summary& summary);
+
+// "saxpy.c:30 (target) could save about 1.20 ms:".
+std::string introduce(const Summary::Advice& advice, const Summary& summary);
+
+inline constexpr std::string_view simulation_warning =
+    "The device is simulated: counts and sizes are real, but times say nothing of a GPU.";
 
 }  // namespace baton::tools

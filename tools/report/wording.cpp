@@ -24,6 +24,14 @@ Control leading_control(std::string_view text) {
   return steers ? Control{code, 3} : Control{};
 }
 
+// Each unit is a thousand times the one before.
+std::string with_three_digits(double value, const std::array<const char*, 4>& units) {
+  std::size_t unit = 0;
+  for (; value >= 999.5 && unit + 1 < units.size(); value /= 1000) ++unit;
+  const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
+}
+
 }  // namespace
 
 std::string format_count(std::uint64_t count) {
@@ -36,12 +44,18 @@ std::string count_of(std::uint64_t count, std::string_view one, std::string_view
 }
 
 std::string format_time(std::uint64_t nanoseconds) {
-  constexpr std::array units = {"ns", "us", "ms", "s"};
-  auto value = static_cast<double>(nanoseconds);
-  std::size_t unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.size(); value /= 1000) ++unit;
-  const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
+  return with_three_digits(static_cast<double>(nanoseconds), {"ns", "us", "ms", "s"});
+}
+
+std::string format_bandwidth(double bytes_per_second) {
+  return with_three_digits(bytes_per_second, {"B/s", "kB/s", "MB/s", "GB/s"});
+}
+
+std::string format_share(std::uint64_t part, std::uint64_t whole) {
+  if (part == 0) return "0%";
+  if (part >= whole) return "100%";
+  const double percent = 100 * static_cast<double>(part) / static_cast<double>(whole);
+  return percent < 0.5 ? "<1%" : percent >= 99.5 ? ">99%" : fmt::format("{:.0f}%", percent);
 }
 
 std::string printable(std::string_view text) {
