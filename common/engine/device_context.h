@@ -61,6 +61,8 @@ class DeviceContext {
   // Counted only on devices that run batches in the background.
   std::atomic<std::size_t>& jobs_in_flight() { return jobs_in_flight_; }
 
+  std::uint32_t next_lane_number() { return lane_count_++; }
+
  private:
   static inline std::atomic<bool> exit_has_begun_ = false;
 
@@ -74,6 +76,7 @@ class DeviceContext {
   BlockCache shared_memory_;
   QueueWrapper wrap_queue_ = nullptr;
   std::atomic<std::size_t> jobs_in_flight_ = 0;
+  std::atomic<std::uint32_t> lane_count_ = 0;
 };
 
 }  // namespace baton

@@ -22,6 +22,7 @@ Result<> Job::start_in(const Succession& succession) {
   if (empty() && succession.ahead.empty()) return {};
   BATON_TRY(ended_if_failed(succession.lane->open(context_)));
   lane_ = succession.lane;
+  if (timer) timer->lane = lane_->number();
   return ended_if_failed(start_in_background(Blocking::forbidden, succession));
 }
 
@@ -67,11 +68,12 @@ Result<> Job::copy_and_wait(std::span<const Copy> copies, v2::Device& source) {
   return submit_and_wait({.uploads = routed, .source_device = &source});
 }
 
-Result<> Job::submit_and_wait(const v2::Batch& batch) {
+Result<> Job::submit_and_wait(v2::Batch batch) {
   if (!queue_) queue_ = BATON_TRY(context_.create_queue(QueueUse::batches));
   costs_ = {.waits = 1};
   BATON_TRY(ended_if_failed(submit(batch)));
   BATON_TRY(ended_if_failed(queue_->wait(ticket_)));
+  if (timer) timer->all_completed(*queue_);
   end();
   return {};
 }
@@ -82,19 +84,32 @@ Result<> Job::run_on_caller() {
   v2::Batch batch = {.uploads = {&copy, 1}};
   for (const Transfer& each : uploads) {
     copy = {each.device, each.host, each.size, copy.route};
-    BATON_TRY(queue_->submit(batch));
+    BATON_TRY(run_batch(batch));
   }
 
   if (listener) listener->uploads_started({}, false);
-  if (launch.kernel) BATON_TRY(queue_->submit({.launch = &launch}));
+  if (launch.kernel) BATON_TRY(run_batch({.launch = &launch}));
 
   std::swap(batch.uploads, batch.downloads);
   const auto unwanted = unwanted_downloads();
   for (const Transfer& each : downloads) {
     copy = {each.host, each.device, each.size, copy.route};
-    if (!lies_in(unwanted, each.host)) BATON_TRY(queue_->submit(batch));
+    if (!lies_in(unwanted, each.host)) BATON_TRY(run_batch(batch));
   }
   end();
+  return {};
+}
+
+Result<> Job::run_batch(const v2::Batch& batch) {
+  if (timer) [[unlikely]]
+    return run_timed_batch(batch);
+  BATON_TRY(queue_->submit(batch));
+  return {};
+}
+
+[[gnu::noinline]] Result<> Job::run_timed_batch(v2::Batch batch) {
+  batch.records_times = true;
+  timer->ran(batch, BATON_TRY(queue_->submit(batch)), *queue_);
   return {};
 }
 
@@ -122,7 +137,7 @@ Result<> Job::submit_next_batch(std::span<const v2::Predecessor> after) {
     BATON_TRY(submit(batch));
   } else {
     // The driver waits for the kernel inside a pageable download, so the listener comes first.
-    const v2::Batch rest = {.downloads = batch.downloads};
+    v2::Batch rest = {.downloads = batch.downloads};
     if (blocking_downloads > 0) batch.downloads = {};
     batch.marks_uploads = !batch.uploads.empty();
     BATON_TRY(submit(batch));
@@ -135,12 +150,15 @@ Result<> Job::submit_next_batch(std::span<const v2::Predecessor> after) {
   return {};
 }
 
-Result<> Job::submit(const v2::Batch& batch) {
+Result<> Job::submit(v2::Batch& batch) {
+  batch.records_times = timer != nullptr;
   ticket_ = BATON_TRY(context_.retry_after_trim([&] { return queue().submit(batch); }));
+  if (timer) timer->submitted(batch, ticket_);
   return {};
 }
 
 Result<> Job::follow_completed_batch() {
+  if (timer) timer->all_completed(queue());
   if (series_.has_next()) return submit_next_batch();
   series_.deliver(unwanted_downloads());
   costs_.staged_bytes = series_.staged_bytes();
@@ -171,6 +189,7 @@ void Job::end(bool is_device_done) {
   clear_for_reuse(uploads, downloads);
   launch.kernel = nullptr;
   listener = nullptr;
+  timer = nullptr;
   lane_ = nullptr;
 }
 

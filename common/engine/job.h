@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/engine/batch_series.h"
+#include "common/engine/job_timer.h"
 #include "common/engine/lane.h"
 #include "common/engine/upload_mark.h"
 
@@ -46,6 +47,7 @@ class Job {
   Launch launch;  // None while its kernel is null.
   std::vector<Transfer> downloads;
   Listener* listener = nullptr;
+  JobTimer* timer = nullptr;  // Without one, no batch asks for times.
 
   bool empty() const { return uploads.empty() && !launch.kernel && downloads.empty(); }
   bool in_flight() const { return in_flight_; }
@@ -80,10 +82,12 @@ class Job {
  private:
   Result<> start_on_queue(Blocking blocking);
   Result<> run_on_caller();
+  Result<> run_batch(const v2::Batch& batch);
+  Result<> run_timed_batch(v2::Batch batch);
   Result<> start_in_background(Blocking blocking, const Succession& succession = {});
   Result<> submit_next_batch(std::span<const v2::Predecessor> after = {});
-  Result<> submit(const v2::Batch& batch);
-  Result<> submit_and_wait(const v2::Batch& batch);
+  Result<> submit(v2::Batch& batch);
+  Result<> submit_and_wait(v2::Batch batch);
   Result<> follow_completed_batch();
   std::span<const HostRange> unwanted_downloads() const;
   Result<> ended_if_failed(Result<> result);

@@ -34,6 +34,16 @@ void ConstructReport::job_starting(const void* not_the_programs) {
   for (const Transfer& copy : job_.downloads)
     add(Operation::Kind::download, copy.host, copy.device, copy.size);
   tell_starting();
+  job_.timer = !job_.empty() && observers_.want_device_times() ? &timer_ : nullptr;
+}
+
+void ConstructReport::job_done() {
+  if (!timer_.phases().empty()) {
+    observers_.tell(&Observer::device_worked, activity_,
+                    observe::DeviceWork(*activity_.device, *activity_.queue_number, timer_));
+    timer_.clear();
+  }
+  tell_done(job_.costs());
 }
 
 void ConstructReport::ended(const Claim& claim) {

@@ -7,7 +7,7 @@ namespace baton {
 
 class ConstructReport {
  public:
-  ConstructReport(const observe::ObservedDevice& device, const Mapping& mapping, const Job& job,
+  ConstructReport(const observe::ObservedDevice& device, const Mapping& mapping, Job& job,
                   std::uint32_t queue_number)
       : activity_{.device = &device,
                   .launch = &job.launch,
@@ -27,7 +27,7 @@ class ConstructReport {
   // An upload from `not_the_programs` is the runtime's own business.
   void job_starting(const void* not_the_programs);
   void parking() { observers_.tell(&observe::Observer::parking); }
-  void job_done() { tell_done(job_.costs()); }
+  void job_done();
 
   void ended(const Claim& claim);
   void failing() { observers_.tell(&observe::Observer::failing, activity_); }
@@ -40,7 +40,8 @@ class ConstructReport {
 
   observe::Observers observers_;
   observe::Activity activity_;
-  const Job& job_;
+  Job& job_;
+  JobTimer timer_;
   std::vector<observe::Operation> operations_;
 };
 

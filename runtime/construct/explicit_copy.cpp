@@ -15,15 +15,19 @@ const observe::ObservedDevice* observed(const TargetDevice* device) {
   return device ? &device->observed() : nullptr;
 }
 
+template <class Run>
+Result<> run_reported(RoutineReport& report, const ConstructLease& lease, Run run) {
+  return report.run_and_wait(lease->job(), lease->device().observed(), lease->queue_number(), run);
+}
+
 Result<> copy_between_devices(TargetDevice& to, TargetDevice& from, std::span<const Copy> copies,
                               RoutineReport& report) {
   const ConstructLease destination(to);
   v2::Device& source_device = from.context().device();
   if (&to == &from || (&to.backend() == &from.backend() &&
                        BATON_TRY(to.context().device().reach(source_device, copies[0].from)))) {
-    BATON_TRY(destination->job().copy_and_wait(copies, source_device));
-    report.ran(destination->job(), destination->queue_number());
-    return {};
+    return run_reported(report, destination,
+                        [&](Job& job) { return job.copy_and_wait(copies, source_device); });
   }
 
   const ConstructLease source(from);
@@ -31,12 +35,12 @@ Result<> copy_between_devices(TargetDevice& to, TargetDevice& from, std::span<co
     std::vector<std::byte> buffer(std::min(copy.size, host_buffer_bytes));
     for (std::size_t done = 0; done < copy.size; done += buffer.size()) {
       const std::size_t size = std::min(buffer.size(), copy.size - done);
-      BATON_TRY(
-          source->job().download_and_wait(buffer.data(), byte_address(copy.from) + done, size));
-      BATON_TRY(
-          destination->job().upload_and_wait(byte_address(copy.to) + done, buffer.data(), size));
-      report.ran(destination->job(), destination->queue_number());
-      report.ran(source->job(), source->queue_number());
+      BATON_TRY(run_reported(report, source, [&](Job& job) {
+        return job.download_and_wait(buffer.data(), byte_address(copy.from) + done, size);
+      }));
+      BATON_TRY(run_reported(report, destination, [&](Job& job) {
+        return job.upload_and_wait(byte_address(copy.to) + done, buffer.data(), size);
+      }));
     }
   }
   return {};
@@ -73,9 +77,7 @@ Result<> copy_and_wait(const Routine& routine, TargetDevice* to, TargetDevice* f
       job.downloads.push_back({byte_address(copy.from), byte_address(copy.to), copy.size});
     }
   }
-  BATON_TRY(job.start_and_wait());
-  report.ran(job, lease->queue_number());
-  return {};
+  return run_reported(report, lease, [](Job& filled) { return filled.start_and_wait(); });
 }
 
 Result<> fill_and_wait(const Routine& routine, TargetDevice* device, const v2::Fill& fill) {
@@ -90,9 +92,7 @@ Result<> fill_and_wait(const Routine& routine, TargetDevice* device, const v2::F
     return {};
   }
   const ConstructLease lease(*device);
-  BATON_TRY(lease->job().fill_and_wait(fill));
-  report.ran(lease->job(), lease->queue_number());
-  return {};
+  return run_reported(report, lease, [&](Job& job) { return job.fill_and_wait(fill); });
 }
 
 }  // namespace baton

@@ -40,10 +40,22 @@ class RoutineReport {
     if (!operations_.empty()) operations_[0].storage = storage;
   }
 
-  // The first job's queue stands for the routine.
-  void ran(const Job& job, std::uint32_t queue_number) {
+  // `run` takes the job through one whole run, on that device and queue.
+  template <class Run>
+  Result<> run_and_wait(Job& job, const observe::ObservedDevice& device, std::uint32_t queue_number,
+                        Run run) {
+    if (!observers_.is_on()) [[likely]]
+      return run(job);
+    JobTimer timer;
+    if (observers_.want_device_times()) job.timer = &timer;
+    const Result<> result = run(job);
+    job.timer = nullptr;
+    BATON_TRY(result);
     costs_ += job.costs();
-    if (!activity_.queue_number) activity_.queue_number = queue_number;
+    if (&device == activity_.device) activity_.queue_number = queue_number;
+    observers_.tell(&observe::Observer::device_worked, activity_,
+                    observe::DeviceWork(device, queue_number, timer));
+    return {};
   }
 
  private:

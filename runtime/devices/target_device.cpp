@@ -1,11 +1,30 @@
 #include "runtime/devices/target_device.h"
 
+#include <dlfcn.h>
+
 #include "common/base/no_cancellation.h"
 #include "common/base/report.h"
 #include "runtime/program/source_text.h"
 #include "runtime/table/transaction.h"
 
 namespace baton {
+namespace {
+
+// Only for the profile, which must not pass a simulator's times off as a GPU's.
+bool has_simulated_driver(Vendor vendor) {
+  constexpr const char* mark = "baton_sim_counter";
+  if (vendor != Vendor::amd && vendor != Vendor::nvidia) return false;
+  // The simulated kernel driver is preloaded, under a library that is real.
+  if (vendor == Vendor::amd && dlsym(RTLD_DEFAULT, mark)) return true;
+  void* driver = dlopen(vendor == Vendor::amd ? "libhsa-runtime64.so.1" : "libcuda.so.1",
+                        RTLD_LAZY | RTLD_NOLOAD);
+  if (!driver) return false;
+  const bool is_marked = dlsym(driver, mark) != nullptr;
+  dlclose(driver);
+  return is_marked;
+}
+
+}  // namespace
 
 TargetDevice::TargetDevice(Backend& backend, std::size_t index,
                            std::unique_ptr<DeviceContext> context, std::uint32_t number,
@@ -15,7 +34,9 @@ TargetDevice::TargetDevice(Backend& backend, std::size_t index,
       backend_(backend),
       context_(std::move(context)),
       table_(context_->memory(MemoryKind::device)),
-      observed_{number, device_count, *context_, table_},
+      observed_{
+          number, device_count, *context_, table_,
+          !settings().profile_pattern.empty() && has_simulated_driver(context_->info().vendor)},
       images_({backend, index, *context_, observed_}) {}
 
 std::string TargetDevice::description() const {

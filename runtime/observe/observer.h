@@ -21,7 +21,12 @@ struct ObservedDevice {
   std::uint32_t host_number;  // OpenMP's number for the initial device.
   const DeviceContext& context;
   MappingTable& table;
+  bool is_simulated;  // Looked up only for a profile.
 };
+
+inline std::uint64_t volume(const std::array<std::uint32_t, 3>& sizes) {
+  return std::uint64_t{sizes[0]} * sizes[1] * sizes[2];
+}
 
 // One run of a construct, or of a routine such as omp_target_memcpy.
 struct Activity {
@@ -58,6 +63,20 @@ struct Operation {
 
 using Operations = std::span<const Operation>;
 
+// What a device did for one job of an activity, by its own clock.
+struct DeviceWork {
+  const ObservedDevice& device;
+  std::uint32_t queue_number;
+  bool is_in_lane;  // Then the number is the lane's.
+  std::span<const TimedPhase> phases;
+
+  DeviceWork(const ObservedDevice& where, std::uint32_t own_queue, const JobTimer& timer)
+      : device(where),
+        queue_number(timer.lane.value_or(own_queue)),
+        is_in_lane(timer.lane.has_value()),
+        phases(timer.phases()) {}
+};
+
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -75,6 +94,11 @@ class Observer {
   virtual void starting(const Activity& /*activity*/, Operations /*operations*/) {}
   virtual void done(const Activity& /*activity*/, Operations /*operations*/,
                     const Job::Costs& /*costs*/) {}
+
+  // Between a pair, for each job. Times cost driver calls, so they are taken only if some observer
+  // wants them for the activity that has begun.
+  virtual bool wants_device_times() const { return false; }
+  virtual void device_worked(const Activity& /*activity*/, const DeviceWork& /*work*/) {}
 
   // Between a pair: the calling thread leaves the operations in flight.
   virtual void parking() {}

@@ -1,6 +1,8 @@
 // Those who are watching, as one. Each thread or construct has a set of its own.
 #pragma once
 
+#include <algorithm>
+
 #include "runtime/observe/observer.h"
 
 namespace baton::observe {
@@ -36,6 +38,10 @@ class Observers {
 
   // An OMPT tool and the checker expect all events of an activity on the thread that began it.
   bool need_one_thread() const { return members_ & (tool | checker); }
+
+  bool want_device_times() const {
+    return std::ranges::any_of(observers_, &Observer::wants_device_times);
+  }
 
   template <class Event, class... Values>
   void tell(Event event, const Values&... values) {

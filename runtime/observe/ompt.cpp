@@ -1,15 +1,21 @@
-// The device and target callbacks of an OMPT tool (OpenMP 5.2, 19.5.2), which libomp has loaded.
+// The device and target callbacks of an OMPT tool (OpenMP 5.2, 19.5.2), which libomp has loaded,
+// and the records of its device traces.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/base/reuse.h"
 #include "runtime/observe/observers.h"
+#include "runtime/observe/ompt_times.h"
+#include "runtime/observe/ompt_trace.h"
 
 namespace baton::observe {
 namespace {
 
-using Id = std::uint64_t;
+using ompt::Id;
+using ompt::RecordType;
 using Lookup = void* (*)(const char* name);
 using Address = const void*;
 
@@ -57,6 +63,7 @@ Id next_id() { return last_id.fetch_add(1, std::memory_order_relaxed) + 1; }
 
 // This runs at exit before libomp finalizes the tool, which it does as a library's destructor.
 void finalize_devices() {
+  ompt::stop_traces();
   for (int device = 0; device < std::ssize(is_opened); ++device)
     if (auto* callback = tool().device_finalize; callback && is_opened[device]) callback(device);
 }
@@ -89,12 +96,20 @@ int take_callbacks(Lookup lookup, int /*initial_device*/, ToolData* /*data*/) {
   return 1;
 }
 
+void forget_tool(ToolData* /*data*/) {
+  current_tool = &no_tool;
+  ompt::abandon_traces();
+}
+
 // ompt_start_tool_result_t.
 struct Connection {
   int (*initialize)(Lookup, int initial_device, ToolData*);
   void (*finalize)(ToolData*);
   ToolData data;
 };
+
+// An ompt_target_data_op_t.
+int kind_of(const Operation& operation) { return static_cast<int>(operation.kind) + 1; }
 
 // One end of an operation, in OMPT's terms.
 struct End {
@@ -125,12 +140,11 @@ Id module_id(const Library& library) { return reinterpret_cast<std::uintptr_t>(&
 class ToolObserver final : public Observer {
  public:
   void device_opened(const ObservedDevice& device, Time /*start*/) override {
-    // There is no device tracing interface, so nothing can be looked up.
-    const Lookup nothing = [](const char*) -> void* { return nullptr; };
     const int number = static_cast<int>(device.number);
     is_opened[number] = true;
     if (auto* callback = tool().device_initialize)
-      callback(number, device.context.info().architecture.c_str(), &device, nothing, nullptr);
+      callback(number, device.context.info().architecture.c_str(), ompt::open_trace(device),
+               ompt::look_up_tracing, nullptr);
   }
 
   void image_loaded(const ObservedDevice& device, const Library& library, Image code,
@@ -148,13 +162,16 @@ class ToolObserver final : public Observer {
   }
 
   void began(const Activity& activity, const ConstructCall* call) override {
-    *this = {};
     caller_ = activity.caller;
+    task_ = target_task_ = nullptr;
+    target_ = {};
+    is_traced_ = false;
     if (!call) return;
     constexpr int first_plain_kind = 1, first_nowait_kind = 9;
     target_kind_ =
         static_cast<int>(call->kind) + (call->is_nowait ? first_nowait_kind : first_plain_kind);
     device_ = activity.device->number;
+    is_traced_ = ompt::is_tracing(device_);
     if (call->kernel)
       teams_ = abi::is_absent_clause(call->kernel->teams[0]) ? 1 : call->kernel->teams[0];
     const Tool& callbacks = tool();
@@ -162,26 +179,94 @@ class ToolObserver final : public Observer {
     if (callbacks.target_task_data) target_task_ = callbacks.target_task_data();
     if (!callbacks.target_emi) target_.value = next_id();
     call_target(scope_begin);
+    target_id_ = target_.value;
+    if (is_traced_) record_target(scope_begin);
   }
 
-  void starting(const Activity& /*activity*/, Operations operations) override {
+  void starting(const Activity& activity, Operations operations) override {
+    // A copy between devices is in the trace of its source.
+    if (!activity.mapping) {
+      device_ = operations[0].device->number;
+      is_traced_ = ompt::is_tracing(device_);
+    }
     const std::size_t enclosing = enclosing_operation(operations);
     report_each(operations.first(enclosing));
     call_operation(scope_begin, operations[enclosing]);
+    if (is_traced_) started_ = now();
   }
 
-  void done(const Activity& /*activity*/, Operations operations,
-            const Job::Costs& /*costs*/) override {
+  bool wants_device_times() const override { return is_traced_; }
+
+  void device_worked(const Activity& /*activity*/, const DeviceWork& work) override {
+    if (is_traced_) phases_.insert(phases_.end(), work.phases.begin(), work.phases.end());
+  }
+
+  void done(const Activity& activity, Operations operations, const Job::Costs& /*costs*/) override {
+    const Time end = is_traced_ ? now() : Time();
     const std::size_t enclosing = enclosing_operation(operations);
     call_operation(scope_end, operations[enclosing]);
     report_each(operations.subspan(enclosing + 1));
+    if (is_traced_) {
+      ompt::share_out_times(operations, enclosing, {started_, end}, phases_, times_);
+      for (std::size_t i = 0; i < operations.size(); ++i)
+        record_operation(activity, operations[i], names_[i], times_[i]);
+    }
+    clear_for_reuse(phases_, times_, names_);
   }
 
+  // A tool may free what it knows of a construct at its last record, so no callback follows that.
   void ended(const Activity& activity) override {
+    if (activity.mapping && is_traced_) record_target(scope_end);
     if (activity.mapping) call_target(scope_end);
+    if (!records_.empty()) ompt::add_records(device_, records_);
+    clear_for_reuse(records_);
   }
 
  private:
+  // What an operation goes by in the callbacks, and so in its record.
+  struct OperationName {
+    Id target;
+    Id operation;
+  };
+
+  // Null if the tool has enabled neither type. Given both, it gets the form of its callback.
+  ompt::Record* add_record(RecordType plain, RecordType emi, bool prefers_emi, Time time,
+                           Id target) {
+    const auto type = prefers_emi ? ompt::enabled_type(device_, emi, plain)
+                                  : ompt::enabled_type(device_, plain, emi);
+    if (!type) return nullptr;
+    const Id thread = records_.empty() ? static_cast<Id>(gettid()) : records_.front().thread;
+    return &records_.emplace_back(ompt::Record{*type, ompt::device_time(time), thread, target, {}});
+  }
+
+  void record_target(int endpoint) {
+    if (auto* record = add_record(RecordType::target, RecordType::target_emi,
+                                  tool().target_emi != nullptr, now(), target_id_))
+      record->of_target = {
+          target_kind_, endpoint, static_cast<int>(device_), task_ ? task_->value : 0,
+          target_id_,   caller_};
+  }
+
+  void record_operation(const Activity& activity, const Operation& operation, OperationName name,
+                        v2::Interval time) {
+    const Id target = activity.mapping ? target_id_ : name.target;
+    const ompt::DeviceTime end = ompt::device_time(time.end);
+    if (operation.kind == Operation::Kind::launch) {
+      // On the host, libomp makes the teams and does not tell how many.
+      const auto granted = operation.device->context.properties().runs_host_code
+                               ? teams_
+                               : static_cast<std::uint32_t>(volume(activity.launch->groups));
+      if (auto* record = add_record(RecordType::submit, RecordType::submit_emi,
+                                    tool().submit_emi != nullptr, time.start, target))
+        record->of_kernel = {name.operation, teams_, granted, end};
+    } else if (auto* record = add_record(RecordType::data_op, RecordType::data_op_emi,
+                                         tool().data_op_emi != nullptr, time.start, target)) {
+      const auto [from, to] = ends_of(operation);
+      record->of_data = {name.operation, kind_of(operation), from.address, from.device, to.address,
+                         to.device,      operation.size,     end,          caller_};
+    }
+  }
+
   void report_each(Operations operations) {
     for (const Operation& operation : operations)
       for (const int endpoint : {scope_begin, scope_end}) call_operation(endpoint, operation);
@@ -200,16 +285,29 @@ class ToolObserver final : public Observer {
     if (const Tool& callbacks = tool(); callbacks.submit_emi) {
       callbacks.submit_emi(endpoint, &target_, &operation_id_, teams_);
     } else if (callbacks.submit && endpoint == scope_begin) {
-      callbacks.submit(target_.value, next_id(), teams_);
+      callbacks.submit(target_.value, operation_id_, teams_);
     }
   }
 
   void call_operation(int endpoint, const Operation& operation) {
-    if (endpoint == scope_begin) operation_id_ = 0;
-    if (operation.kind == Operation::Kind::launch) return call_launch(endpoint);
+    const bool is_launch = operation.kind == Operation::Kind::launch;
+    // An EMI callback is where the tool chooses the identifier.
+    const bool is_emi = is_launch ? tool().submit_emi != nullptr : tool().data_op_emi != nullptr;
+    if (endpoint == scope_begin) operation_id_ = is_emi ? 0 : next_id();
+    if (is_launch) {
+      call_launch(endpoint);
+    } else {
+      call_data_operation(endpoint, operation);
+    }
+    if (!is_traced_) return;
+    if (endpoint == scope_begin) names_.push_back({target_.value, operation_id_});
+    if (names_.back().operation == 0) names_.back().operation = operation_id_;
+  }
+
+  void call_data_operation(int endpoint, const Operation& operation) {
     const Tool& callbacks = tool();
     if (!callbacks.data_op_emi && !callbacks.data_op) return;
-    const int kind = static_cast<int>(operation.kind) + 1;
+    const int kind = kind_of(operation);
     const auto [from, to] = ends_of(operation);
     // The plain form comes once: for an allocation, when its address is known.
     const int plain_endpoint =
@@ -218,7 +316,7 @@ class ToolObserver final : public Observer {
       callbacks.data_op_emi(endpoint, target_task_, &target_, &operation_id_, kind, from.address,
                             from.device, to.address, to.device, operation.size, caller_);
     } else if (endpoint == plain_endpoint) {
-      callbacks.data_op(target_.value, next_id(), kind, from.address, from.device, to.address,
+      callbacks.data_op(target_.value, operation_id_, kind, from.address, from.device, to.address,
                         to.device, operation.size, caller_);
     }
   }
@@ -231,13 +329,21 @@ class ToolObserver final : public Observer {
   ToolData* target_task_ = nullptr;
   ToolData target_ = {};
   Id operation_id_ = 0;
+
+  // An activity is traced whole or not at all, and its records are handed over when it ends.
+  bool is_traced_ = false;
+  Id target_id_ = 0;
+  Time started_;
+  std::vector<OperationName> names_;
+  std::vector<TimedPhase> phases_;
+  std::vector<v2::Interval> times_;
+  std::vector<ompt::Record> records_;
 };
 
 }  // namespace
 
 bool connect_tool() {
-  static constinit Connection connection{
-      take_callbacks, [](ToolData*) { current_tool = &no_tool; }, {}};
+  static constinit Connection connection{take_callbacks, forget_tool, {}};
   if (void* function = dlsym(RTLD_DEFAULT, "ompt_libomp_connect"))
     reinterpret_cast<void (*)(Connection*)>(function)(&connection);
   return &tool() != &no_tool;

@@ -25,8 +25,16 @@ constexpr unsigned remembered_site_bits = 10;
 constexpr std::chrono::milliseconds write_interval(200);
 
 // Above every thread id that Linux gives.
-constexpr std::uint32_t first_queue_lane = 1'000'000'000;
-constexpr std::uint32_t queue_lanes_per_device = 1'000'000;
+constexpr std::uint32_t first_background_track = 1'000'000'000;
+constexpr std::uint32_t first_device_track = 1'500'000'000;
+constexpr std::uint32_t tracks_per_device = 1'000'000;
+static_assert(max_devices * tracks_per_device <= first_device_track - first_background_track);
+
+// A buffer takes this many at a time, so that threads seldom meet at the counter.
+constexpr std::uint64_t flows_per_turn = 256;
+
+// In the order of TimedPhase::Kind.
+constexpr std::array<std::string_view, 3> phase_names = {"upload", "kernel", "download"};
 
 // Plain data, since threads offload after their thread_local objects have been destroyed.
 struct ThreadState {
@@ -77,11 +85,12 @@ class Profile::Buffer {
   [[gnu::flatten]] void record(const Site& site, std::span<const SiteItem> items,
                                const Event& event, Time end) {
     // Background work overlaps on its thread, which viewers cannot draw, but never on its queue.
-    const std::uint32_t lane =
-        event.facts.left_by_thread ? queue_lane(site, *event.facts.queue) : thread_id();
-    const std::string& opening = find_site(site, items).opening;
-    Cursor out = make_room(opening.size() + max_bytes_of_numbers);
-    out.text(opening);
+    const std::uint32_t track =
+        event.facts.left_by_thread ? background_track(site, *event.facts.queue) : thread_id();
+    const KnownSite& known = find_site(site, items);
+    const std::uint64_t flow = event.on_devices.empty() ? 0 : take_flow();
+    Cursor out = make_room(known.opening.size() + max_bytes_of_numbers);
+    out.text(known.opening);
     const EventFacts& facts = event.facts;
     if (facts.queue) out.number(R"(,"queue":)", *facts.queue);
     out.unless_zero(R"(,"thread":)", facts.left_by_thread);
@@ -90,11 +99,13 @@ class Profile::Buffer {
     out.unless_zero(R"(,"from":)", facts.bytes_from);
     out.unless_zero(R"(,"staged":)", facts.costs.staged_bytes);
     out.unless_zero(R"(,"allocs":)", facts.allocations);
-    out.number(R"(},"tid":)", lane);
-    out.microseconds(R"(,"ts":)", event.start - profile_.file_.origin());
-    out.microseconds(R"(,"dur":)", end - event.start);
-    out.text("}");
+    out.unless_zero(R"(,"untimed":)", facts.untimed_phases);
+    add_place(out, track, {event.start, end});
+    out.unless_zero(R"(,"bind_id":)", flow);
+    out.text(flow != 0 ? R"(,"flow_out":true})" : "}");
     publish(out);
+    for (const DeviceEvent& each : event.on_devices)
+      record_on_device(known, each, flow, &each == &event.on_devices.back());
 
     if (end >= next_write_ || profile_.writes_at_once_.load(std::memory_order_relaxed)) {
       next_write_ = end + write_interval;
@@ -114,8 +125,51 @@ class Profile::Buffer {
     std::uint64_t epoch = Registry::no_epoch;
     Site site;
     std::vector<SiteItem> items;
-    std::string opening;  // The text that all its events start with.
+    std::string opening;           // The text that all its calls start with.
+    std::string after_phase_name;  // What follows that in the name of a device event.
   };
+
+  void record_on_device(const KnownSite& site, const DeviceEvent& event, std::uint64_t flow,
+                        bool ends_flow) {
+    const std::uint32_t track = device_track(event.queue);
+    const std::string_view phase = phase_names[static_cast<std::size_t>(event.kind)];
+    Cursor out = make_room(site.after_phase_name.size() + max_bytes_of_numbers);
+    out.text(
+        ",\n"
+        R"({"ph":"X","cat":")");
+    out.text(phase);
+    out.text(R"(","name":")");
+    out.text(phase);
+    out.text(site.after_phase_name);
+    out.number(R"(,"device":)", event.queue.device->number);
+    out.number(R"(,"queue":)", event.queue.number);
+    if (event.queue.is_lane) out.text(R"(,"chain":true)");
+    out.unless_zero(R"(,"bytes":)", event.bytes);
+    if (const Launch* launch = event.launch) {
+      out.number(R"(,"teams":)", volume(launch->groups));
+      out.number(R"(,"threads":)", volume(launch->group_size));
+      out.unless_zero(R"(,"dynamic_shared":)", launch->dynamic_shared_bytes);
+    }
+    add_place(out, track, event.time);
+    out.number(R"(,"bind_id":)", flow);
+    out.text(ends_flow ? R"(,"flow_in":true})" : R"(,"flow_in":true,"flow_out":true})");
+    publish(out);
+  }
+
+  // Ends the event's arguments.
+  void add_place(Cursor& out, std::uint32_t track, v2::Interval time) const {
+    out.number(R"(},"tid":)", track);
+    out.microseconds(R"(,"ts":)", time.start - profile_.file_.origin());
+    out.microseconds(R"(,"dur":)", time.end - time.start);
+  }
+
+  std::uint64_t take_flow() {
+    if (next_flow_ == end_of_flows_) {
+      next_flow_ = profile_.next_flow_.fetch_add(flows_per_turn, std::memory_order_relaxed);
+      end_of_flows_ = next_flow_ + flows_per_turn;
+    }
+    return next_flow_++;
+  }
 
   // A site may lie in either of two slots, so that two which collide do not evict each other.
   KnownSite& find_site(const Site& site, std::span<const SiteItem> items) {
@@ -139,22 +193,44 @@ class Profile::Buffer {
     const SiteText text = describe_site(site, items);
     add_metadata(fmt::format(R"("name":"baton_site","args":{{"id":{},{}}})", id, text.fields));
     sites_[slot ^ 1] = std::move(sites_[slot]);
-    sites_[slot] = {epoch,
-                    site,
-                    {items.begin(), items.end()},
-                    fmt::format(",\n"
-                                R"({{"ph":"X","name":{},"pid":{},"args":{{"site":{},"device":{})",
-                                text.name, profile_.process_, id, site.device)};
+    sites_[slot] = {
+        epoch,
+        site,
+        {items.begin(), items.end()},
+        fmt::format(",\n"
+                    R"({{"ph":"X","name":{},"pid":{},"args":{{"site":{},"device":{})",
+                    text.name, profile_.process_, id, site.device),
+        fmt::format(R"({},"pid":{},"args":{{"site":{})",
+                    text.name.substr(1 + std::strlen(site.kind)), profile_.process_, id)};
     return sites_[slot];
   }
 
-  [[gnu::noinline]] std::uint32_t queue_lane(const Site& site, std::uint32_t queue) {
-    const std::uint32_t lane = first_queue_lane + site.device * queue_lanes_per_device + queue;
-    if (named_lanes_.insert(lane).second)
-      add_metadata(
-          fmt::format(R"("name":"thread_name","tid":{},"args":{{"name":"device {} queue {}"}})",
-                      lane, site.device, queue));
-    return lane;
+  [[gnu::noinline]] std::uint32_t background_track(const Site& site, std::uint32_t queue) {
+    const std::uint32_t track = first_background_track + site.device * tracks_per_device + queue;
+    if (named_tracks_.insert(track).second)
+      name_track(track, fmt::format("nowait calls for device {}, {}", site.device, queue));
+    return track;
+  }
+
+  std::uint32_t device_track(const DeviceQueue& queue) {
+    const std::uint32_t track = first_device_track + queue.device->number * tracks_per_device +
+                                (queue.is_lane ? tracks_per_device / 2 : 0) + queue.number;
+    if (!named_tracks_.contains(track)) introduce(queue, track);
+    return track;
+  }
+
+  [[gnu::noinline]] void introduce(const DeviceQueue& queue, std::uint32_t track) {
+    named_tracks_.insert(track);
+    add_metadata(
+        fmt::format(R"("name":"baton_device","args":{{{}}})", describe_device(*queue.device)));
+    name_track(track, fmt::format("device {} {}queue {}{}", queue.device->number,
+                                  queue.is_lane ? "chain " : "", queue.number,
+                                  queue.device->is_simulated ? " (simulated)" : ""));
+  }
+
+  void name_track(std::uint32_t track, std::string_view name) {
+    add_metadata(
+        fmt::format(R"("name":"thread_name","tid":{},"args":{{"name":"{}"}})", track, name));
   }
 
   void add_metadata(const std::string& fields) {
@@ -186,7 +262,9 @@ class Profile::Buffer {
   Time next_write_;
   std::atomic<std::size_t> finished_ = 0;  // So much of the text is whole events.
   std::size_t written_ = 0;                // So much of that is in the file. Needs a Writer.
-  std::set<std::uint32_t> named_lanes_;
+  std::set<std::uint32_t> named_tracks_;
+  std::uint64_t next_flow_ = 0;
+  std::uint64_t end_of_flows_ = 0;
   std::array<KnownSite, 1 << remembered_site_bits> sites_;
   std::array<char, buffer_bytes> text_;
 };
@@ -226,6 +304,7 @@ void Profile::begin_exit() {
   profile.writes_at_once_ = true;
   TraceFile::Writer writer(profile.file_);
   profile.flush(writer);
+  writer.mark_complete();
 }
 
 // The process is about to end: by a fatal error, by a signal, or after the program's destructors.
@@ -236,6 +315,7 @@ void Profile::finish() {
   profile->writes_at_once_ = true;
   TraceFile::Writer writer(profile->file_);
   profile->flush(writer);
+  writer.mark_complete();
   writer.shut_out_other_threads();
 }
 

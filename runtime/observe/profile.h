@@ -1,4 +1,4 @@
-// The trace that LIBOMPTARGET_PROFILE asks for; docs/profiling.md gives the format. Any thread may
+// The trace that LIBOMPTARGET_PROFILE asks for; docs/trace.md gives the format. Any thread may
 // record.
 //
 // Threads are dealt to a fixed number of buffers, which hold finished text. So memory is bounded,
@@ -23,12 +23,28 @@ struct EventFacts {
   std::size_t bytes_to = 0;
   std::size_t bytes_from = 0;
   std::size_t allocations = 0;
+  std::size_t untimed_phases = 0;
   Job::Costs costs;
+};
+
+struct DeviceQueue {
+  const ObservedDevice* device;
+  std::uint32_t number;
+  bool is_lane;
+};
+
+struct DeviceEvent {
+  DeviceQueue queue;
+  TimedPhase::Kind kind;
+  v2::Interval time;
+  std::size_t bytes = 0;
+  const Launch* launch = nullptr;  // Of a kernel that has a grid.
 };
 
 struct Event {
   Time start;
   EventFacts facts;
+  std::span<const DeviceEvent> on_devices;  // In order of time.
 };
 
 class Profile {
@@ -65,6 +81,7 @@ class Profile {
   TraceFile file_;
   std::atomic<bool> writes_at_once_;
   std::atomic<std::uint32_t> site_count_ = 0;
+  std::atomic<std::uint64_t> next_flow_ = 1;
   std::atomic<std::size_t> next_turn_ = 0;
   std::array<std::atomic<Buffer*>, 64> buffers_ = {};
 };

@@ -1,6 +1,7 @@
-// Turns each activity into one event of the profile.
+// Turns each activity into one event of the profile, and what devices did for it into more.
 #include <algorithm>
 
+#include "common/base/reuse.h"
 #include "runtime/observe/observers.h"
 #include "runtime/observe/profile.h"
 
@@ -60,6 +61,24 @@ class ProfileObserver final : public Observer {
       list_items(*activity.mapping, operations);
   }
 
+  bool wants_device_times() const override { return true; }
+
+  void device_worked(const Activity& activity, const DeviceWork& work) override {
+    for (const TimedPhase& phase : work.phases) {
+      if (!phase.time) {
+        ++event_.facts.untimed_phases;
+        continue;
+      }
+      const bool has_grid = phase.kind == TimedPhase::Kind::kernel &&
+                            !work.device.context.properties().runs_host_code;
+      device_events_.push_back({{&work.device, work.queue_number, work.is_in_lane},
+                                phase.kind,
+                                *phase.time,
+                                phase.bytes,
+                                has_grid ? activity.launch : nullptr});
+    }
+  }
+
   void parking() override { event_.facts.left_by_thread = Profile::thread_id(); }
 
   void done(const Activity& /*activity*/, Operations operations, const Job::Costs& costs) override {
@@ -75,10 +94,11 @@ class ProfileObserver final : public Observer {
 
   void ended(const Activity& activity) override {
     event_.facts.queue = activity.queue_number;
+    event_.on_devices = device_events_;
     Profile::current()->record({activity.name, number_of(activity.device), activity.location,
                                 activity.caller, activity.kernel, is_link_, lateness_},
                                items_, event_);
-    items_.clear();
+    clear_for_reuse(items_, device_events_);
   }
 
  private:
@@ -103,6 +123,7 @@ class ProfileObserver final : public Observer {
   bool is_link_ = false;
   Lateness lateness_ = nullptr;
   std::vector<SiteItem> items_;
+  std::vector<DeviceEvent> device_events_;
 };
 
 }  // namespace

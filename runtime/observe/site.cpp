@@ -61,6 +61,10 @@ std::string describe_item(const SiteItem& item) {
                      flag(SiteItem::implicit, R"(,"implicit":true)"));
 }
 
+std::string describe_kernel(const KernelPlan& kernel) {
+  return fmt::format(R"(,"kernel":{{"name":{}}})", quote(kernel.name));
+}
+
 }  // namespace
 
 Place find_place(const Site& site) {
@@ -92,9 +96,19 @@ SiteText describe_site(const Site& site, std::span<const SiteItem> items) {
   return {
       quote(name),
       fmt::format(
-          R"("kind":"{}","device":{},"file":{},"line":{},"function":{},"address":{},"items":[{}]{})",
+          R"("kind":"{}","device":{},"file":{},"line":{},"function":{},"address":{},"items":[{}]{}{})",
           site.kind, site.device, quote(place.file), std::max(place.line, 0L),
-          quote(place.function), quote(place.address), list, link)};
+          quote(place.function), quote(place.address), list, link,
+          site.kernel ? describe_kernel(*site.kernel) : "")};
+}
+
+std::string describe_device(const ObservedDevice& device) {
+  static constexpr std::array vendors = {"cpu", "amd", "nvidia", "other"};
+  const DeviceInfo& info = device.context.info();
+  const auto vendor = std::min(static_cast<std::size_t>(info.vendor), vendors.size() - 1);
+  return fmt::format(R"("device":{},"name":{},"architecture":{},"vendor":"{}","simulated":{})",
+                     device.number, quote(info.name), quote(info.architecture), vendors[vendor],
+                     device.is_simulated);
 }
 
 std::string quote(std::string_view text) {

@@ -8,6 +8,7 @@
 
 #include "common/image/kernel_plan.h"
 #include "runtime/clauses/lateness.h"
+#include "runtime/observe/observer.h"
 #include "runtime/program/abi.h"
 
 namespace baton::observe {
@@ -51,11 +52,14 @@ struct SiteItem {
 };
 
 struct SiteText {
-  std::string name;    // Of its events, as a JSON string.
+  std::string name;    // Of its calls, as a JSON string. It starts with the kind.
   std::string fields;  // The members of a JSON object.
 };
 
 SiteText describe_site(const Site& site, std::span<const SiteItem> items);
+
+// The members of a JSON object.
+std::string describe_device(const ObservedDevice& device);
 
 // A JSON string, of at most 1024 bytes of the text. Bytes that are not UTF-8 become U+FFFD.
 std::string quote(std::string_view text);

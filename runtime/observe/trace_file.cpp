@@ -18,8 +18,12 @@
 namespace baton::observe {
 namespace {
 
-constexpr int format_version = 1;
-constexpr std::string_view closing_brackets = "\n]}\n";
+constexpr int format_version = 2;
+
+// Both have the same length, so that one can replace the other.
+constexpr std::string_view closing_brackets(bool is_complete) {
+  return is_complete ? "\n],\"complete\":true }\n" : "\n],\"complete\":false}\n";
+}
 
 // Open MPI's and MPICH's own come first: under mpirun, Slurm's numbers a node's daemon.
 std::optional<std::int64_t> launcher_rank() {
@@ -53,7 +57,9 @@ bool write_all(int descriptor, std::string_view text, std::int64_t offset) {
 }  // namespace
 
 TraceFile::TraceFile(std::string pattern, bool is_forked_child)
-    : pattern_(std::move(pattern)), is_forked_child_(is_forked_child) {}
+    : pattern_(std::move(pattern)),
+      is_forked_child_(is_forked_child),
+      is_complete_(is_forked_child) {}
 
 Result<std::string> TraceFile::choose_path() const {
   std::string path;
@@ -124,7 +130,7 @@ std::string TraceFile::header() const {
 
 Result<> TraceFile::write(std::string_view text) {
   if (write_all(descriptor_, text, size_) &&
-      write_all(descriptor_, closing_brackets, size_ + std::ssize(text))) {
+      write_all(descriptor_, closing_brackets(is_complete_), size_ + std::ssize(text))) {
     size_ += std::ssize(text);
     return {};
   }
@@ -132,7 +138,7 @@ Result<> TraceFile::write(std::string_view text) {
       errno == ESPIPE ? "it is a pipe or terminal, not a file" : std::strerror(errno);
   // What was whole before fits again, even on a full disk.
   if (size_ > 0 && ftruncate(descriptor_, size_) == 0)
-    write_all(descriptor_, closing_brackets, size_);
+    write_all(descriptor_, closing_brackets(false), size_);
   return fail("cannot write {}: {}", path_, reason);
 }
 
@@ -170,6 +176,11 @@ void TraceFile::Writer::append(std::string_view events) {
   if (result) return;
   file_.has_failed_ = true;
   report(fmt::format("warning: the profile ends here: {}", result.error().message));
+}
+
+void TraceFile::Writer::mark_complete() {
+  if (std::exchange(file_.is_complete_, true) || file_.has_failed_) return;
+  if (file_.reopen_if_closed()) static_cast<void>(file_.write(""));
 }
 
 void TraceFile::Writer::shut_out_other_threads() {

@@ -29,6 +29,9 @@ class TraceFile {
     // reports, it drops all events.
     void append(std::string_view events);
 
+    // Says in the file that it lacks no event: from now on, nothing stays in a buffer.
+    void mark_complete();
+
     // Drops what other threads append from now on: the end of the process would cut it short.
     void shut_out_other_threads();
 
@@ -38,7 +41,8 @@ class TraceFile {
     NoCancellation no_cancellation_;
   };
 
-  // The pattern is LIBOMPTARGET_PROFILE's. A forked child never takes its parent's file.
+  // The pattern is LIBOMPTARGET_PROFILE's. A forked child never takes its parent's file, and
+  // buffers nothing.
   TraceFile(std::string pattern, bool is_forked_child);
   TraceFile(const TraceFile&) = delete;
 
@@ -68,6 +72,7 @@ class TraceFile {
   std::pair<dev_t, ino_t> identity_;
   int descriptor_ = -1;    // Stays open until the process ends.
   std::int64_t size_ = 0;  // Without the closing brackets.
+  bool is_complete_;
   bool has_failed_ = false;
   pid_t only_thread_ = 0;  // Not 0 once the others are shut out.
 };

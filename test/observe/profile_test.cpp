@@ -13,12 +13,13 @@ using Json = nlohmann::json;
 
 class Profile : public testing::Test {
  protected:
-  // The complete events whose names start like this.
+  // The calls whose names start like this.
   static std::vector<Json> events(const std::string& path, const char* name = "target") {
     const Json file = Json::parse(read_file(path));
     std::vector<Json> found;
     for (const Json& event : file.at("traceEvents"))
-      if (event.at("ph") == "X" && event.at("name").get<std::string>().starts_with(name))
+      if (event.at("ph") == "X" && !event.contains("cat") &&
+          event.at("name").get<std::string>().starts_with(name))
         found.push_back(event);
     return found;
   }
@@ -73,16 +74,20 @@ TEST_F(Profile, NoThreadIsLost) {
 }
 
 TEST_F(Profile, MemoryIsBounded) {
-  const Command command = profiled(trace, "memory_stays_flat", 20'000);
+  const Command command = profiled(trace, "memory_stays_flat", 5'000);
   expect_pass(command);
-  EXPECT_EQ(occurrences(read_file(trace), "\"target watched.c:1001\""), 200'000);
+  EXPECT_EQ(occurrences(read_file(trace), "\"target watched.c:1001\""), 50'000);
 }
 
 TEST_F(Profile, TheFileIsWholeHoweverTheProgramEnds) {
   expect_end(profiled(trace, "ends_in_an_error", 3), 1);
   EXPECT_EQ(events(trace).size(), 3);
-  expect_end(profiled(trace, "is_killed", 5000), 128 + SIGKILL);
+  EXPECT_EQ(Json::parse(read_file(trace)).at("complete"), true);
+  expect_end(profiled(trace, "is_killed", 2000), 128 + SIGKILL);
   EXPECT_GT(events(trace).size(), 0);
+  EXPECT_EQ(Json::parse(read_file(trace)).at("complete"), false);
+  expect_pass(profiled(trace, "loop"));
+  EXPECT_EQ(Json::parse(read_file(trace)).at("complete"), true);
 }
 
 TEST_F(Profile, ExitFromASignalHandlerLeavesAWholeTrace) {

@@ -185,6 +185,65 @@ CASE(semicolons) {
   CHECK_EQUAL(fresh[0], 8);
 }
 
+CASE(shaped) {
+  static int values[8192];
+#pragma omp target teams distribute parallel for num_teams(3) thread_limit(64) map(tofrom : values)
+  for (int i = 0; i < 192; ++i) values[i] += ON_DEVICE;
+  CHECK_EQUAL(values[191], 1);
+}
+
+// Prints the nanoseconds for which each kernel ran.
+CASE(spins) {
+  for (long i = count(); i > 0; --i) {
+    double seconds = 0;
+#pragma omp target map(tofrom : seconds)
+    for (const double start = omp_get_wtime(); ON_DEVICE && seconds < 0.02;)
+      seconds = omp_get_wtime() - start;
+    CHECK(seconds >= 0.02);
+    printf("%.0f\n", seconds * 1e9);
+  }
+}
+
+CASE(a_chain) {
+  int value = 0;
+#pragma omp target data map(tofrom : value)
+  {
+    for (long i = count(); i > 0; --i) {
+#pragma omp target map(tofrom : value) nowait depend(inout : value)
+      value += ON_DEVICE;
+    }
+#pragma omp taskwait
+  }
+  CHECK_EQUAL(value, count());
+}
+
+CASE(threads_on_two_devices) {
+  static int values[3][12];
+#pragma omp parallel for num_threads(3)
+  for (int thread = 0; thread < 3; ++thread) {
+    int* own = values[thread];
+    for (int i = 0; i < 12; i += 2) {
+#pragma omp target map(tofrom : own[i : 1]) device(i / 2 % 2) nowait
+      own[i] += ON_DEVICE;
+#pragma omp target map(tofrom : own[i + 1 : 1]) device(i / 2 % 2)
+      own[i + 1] += ON_DEVICE;
+    }
+#pragma omp taskwait
+    for (int i = 0; i < 12; ++i) CHECK_EQUAL(own[i], 1);
+  }
+}
+
+CASE(between_devices) {
+  int values[length] = {0};
+  int* blocks[2] = {omp_target_alloc(sizeof values, 0), omp_target_alloc(sizeof values, 1)};
+  CHECK(omp_target_memset(blocks[0], 1, sizeof values, 0));
+  CHECK(omp_target_memcpy(blocks[1], blocks[0], sizeof values, 0, 0, 1, 0) == 0);
+  CHECK(omp_target_memcpy(values, blocks[1], sizeof values, 0, 0, omp_get_initial_device(), 1) ==
+        0);
+  for (int device = 0; device < 2; ++device) omp_target_free(blocks[device], device);
+  CHECK_EQUAL(values[length - 1], 0x01010101);
+}
+
 // The tests know these lines by their numbers.
 #line 1000
 static void add_one(int* fresh) {

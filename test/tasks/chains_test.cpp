@@ -33,7 +33,7 @@ class Chains : public testing::TestWithParam<std::pair<const char*, const char*>
     for (const auto& event : events)
       if (event["name"] == "baton_site") sites[event["args"]["id"]] = event["args"];
     for (const auto& event : events) {
-      if (event["ph"] != "X") continue;
+      if (event["ph"] != "X" || event.contains("cat")) continue;
       const auto& site = sites.at(event["args"]["site"]);
       if (site.contains("link")) ++fates[site.value("reason", "ahead")];
     }
