@@ -263,8 +263,10 @@ def counts(plan: Plan) -> Iterator[Trial]:
         for moves in (4, 8):
             command = plan.build.simulated(runtime, plugin, "qmc", "--electrons=10", "--crowds=1",
                                            "--walkers=2", f"--moves={moves}")
-            # Helper threads would poll the start-up's deferred upload, more in one walk or less.
-            output, counted = plan.build.run_counted(command.with_settings(**NO_HELPER_THREADS))
+            # Helper threads and chains would poll the start-up's deferred upload, more in one walk
+            # or less. The moves that are counted defer nothing.
+            output, counted = plan.build.run_counted(
+                command.with_settings(**NO_HELPER_THREADS, BATON_TASKS="off"))
             totals.append(output.figures() | counted)
         regions = totals[1]["regions"] - totals[0]["regions"]
         return {f"{plugin} {name}": {"count": (totals[1][name] - totals[0][name]) / regions}
