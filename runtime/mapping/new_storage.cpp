@@ -12,15 +12,17 @@ namespace {
 constexpr std::size_t max_alignment = 4 * KiB;
 
 std::size_t alignment_of(std::uintptr_t address) {
-  return std::size_t{1} << std::countr_zero(address | max_alignment);
+  const std::uintptr_t bits = address | max_alignment;
+  return bits & -bits;  // The lowest that is set.
 }
 
 // The compiler does not say how an object is aligned, so its address has to. Where that alignment
 // is an accident, honouring it wastes room, which matters for storage that is kept for long. A
 // small part of an object then gets only what both its own address and the object's have.
 std::size_t alignment_for(const NewStorage::Original& original, bool is_for_region) {
-  const std::size_t by_size =
-      std::bit_ceil(std::clamp<std::size_t>(original.size, 16, max_alignment));
+  const std::size_t by_size = original.size >= max_alignment
+                                  ? max_alignment
+                                  : std::bit_ceil(std::max<std::size_t>(original.size, 16));
   const std::size_t of_object = original.base == 0 ? by_size : alignment_of(original.base);
   const std::size_t of_part = original.begin == 0 ? 1 : alignment_of(original.begin);
   return std::max(std::min(by_size, allocation_alignment),

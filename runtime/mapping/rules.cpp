@@ -105,6 +105,7 @@ void create_entries(Transaction& table, std::span<Placement*> absent, Placements
   }
 
   // Pointers and empty sections may refer to what has just been created.
+  if (absent.size() == placements.size()) return;
   for (Placement& placement : placements) {
     if (placement.entry && placement.entry->contains(placement.item->begin, 0)) continue;
     Entry* entry = find_entry(table.index(), *placement.item);
