@@ -29,11 +29,13 @@ std::vector<Configuration> configurations() {
   return all;
 }
 
-// Sanitizers are slow, and find the same in every copy mode whichever compiler built the program.
+// Sanitizers are slow, and see only Baton's code. Besides clang 19, they take one compiler for each
+// other way of calling the runtime, on the host.
 bool in_matrix(int clang, const Configuration& configuration) {
   if (configuration.target == "gfx942") return clang == 19 && !is_sanitized();
-  return is_built_for(clang, configuration) &&
-         (clang == 19 || configuration.ordinary_driver || !is_sanitized());
+  const bool suits_sanitizers =
+      clang == 19 || (configuration.plugin == "host" && (clang == 16 || clang == 22));
+  return is_built_for(clang, configuration) && (suits_sanitizers || is_full || !is_sanitized());
 }
 
 Command on_baton(const Program& program, const std::string& plugin,

@@ -50,7 +50,10 @@ bool takes_over_faults(const Program& program, const Configuration& configuratio
   return false;
 }
 
+// Sanitizers are slow, so they take each plugin under one version.
 bool loads_plugins(int clang, const Configuration& configuration) {
+  if (is_sanitized() && !is_full && clang != (configuration.plugin == "host" ? 18 : 16))
+    return false;
   return clang <= 18 && is_built_for(clang, configuration);
 }
 
