@@ -10,7 +10,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(BuildRules)
 
 foreach(part include plugins/shared plugins/host plugins/amdgpu plugins/cuda plugins/version1
-             common runtime stock sim tools)
+             common runtime device_library stock sim tools)
   add_subdirectory(${part})
 endforeach()
 

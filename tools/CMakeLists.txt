@@ -13,6 +13,7 @@ add_library(
     cache/cache_command.cpp
     compare/agreement.cpp
     compare/compare.cpp
+    flags/flags.cpp
     info/info.cpp
     launch/launch.cpp
     launch/stock.cpp
@@ -47,7 +48,7 @@ baton_loadable_library(baton_witness FILE libbaton-witness.so)
 
 add_executable(baton main.cpp)
 target_link_libraries(baton PRIVATE baton_check baton_report baton_tools CLI11::CLI11)
-add_dependencies(baton baton_heap baton_witness)
+add_dependencies(baton baton_device_library baton_heap baton_witness)
 target_compile_definitions(baton PRIVATE BATON_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 would double this file's build time, to save a millisecond at start.
 target_compile_options(baton PRIVATE -O0)

@@ -13,6 +13,7 @@
 #include "tools/cache/cache_command.h"
 #include "tools/check/check_command.h"
 #include "tools/compare/compare.h"
+#include "tools/flags/flags.h"
 #include "tools/info/info.h"
 #include "tools/report/report_command.h"
 #include "tools/run/run.h"
@@ -152,6 +153,17 @@ void add_tune(CommandLine& command_line) {
   add_device_options(parser, options.launch);
 }
 
+void add_flags(CommandLine& command_line) {
+  const auto [parser, options] = command_line.add(
+      "flags", "Print the compiler flags that let a region use printf and assert", print_flags);
+  parser
+      .add_option("--arch", options.architectures, "Such as gfx90a, sm_90 or x86_64; a comma list")
+      ->required()
+      ->delimiter(',');
+  parser.add_option("--clang", options.clang, "The compiler's major version")
+      ->capture_default_str();
+}
+
 void add_report(CommandLine& command_line) {
   const auto [parser, options] = command_line.add(
       "report", "Show what each source line cost, from LIBOMPTARGET_PROFILE's traces",
@@ -188,6 +200,7 @@ int main(int argc, char** argv) {
   add_info(command_line);
   add_compare(command_line);
   add_tune(command_line);
+  add_flags(command_line);
   add_report(command_line);
   add_cache(command_line);
   return command_line.execute(argc, argv);

@@ -19,6 +19,10 @@ std::atomic<void (*)()> last_act = nullptr;
 
 void set_last_act(void (*act)()) { last_act = act; }
 
+void run_last_act() {
+  if (auto* act = last_act.load()) act();
+}
+
 void report(std::string_view text) {
   const NoCancellation guard;
   const std::string line = fmt::format("baton: {}\n", text);
@@ -28,7 +32,7 @@ void report(std::string_view text) {
 void report_fatal(std::string_view text) {
   const NoCancellation guard;
   report(fmt::format("error: {}", text));
-  if (auto* act = last_act.load()) act();
+  run_last_act();
   // Another thread may sit inside printf for good, so never wait for the stream.
   for (std::FILE* stream : {stderr, stdout})
     if (ftrylockfile(stream) == 0) std::fflush(stream);

@@ -17,6 +17,9 @@ void report(std::string_view text);
 // The function runs before report_fatal ends the process, to save what must not be lost.
 void set_last_act(void (*act)());
 
+// For other ways to end the process without exit handlers.
+void run_last_act();
+
 // "512 B", "1.5 MiB".
 std::string format_bytes(std::uint64_t bytes);
 

@@ -5,6 +5,7 @@
 
 #include "common/base/report.h"
 #include "common/image/jit/jit.h"
+#include "common/rpc/server.h"
 
 namespace baton {
 namespace {
@@ -91,6 +92,7 @@ LoadedImage::LoadedImage(DeviceContext& context, std::unique_ptr<Module> module,
       job_(context) {}
 
 LoadedImage::~LoadedImage() {
+  rpc_servers_.clear();
   module_.reset();
   for (const auto& [address, size] : allocations_)
     context_.device().release(MemoryKind::device, address, size);
@@ -109,6 +111,7 @@ Result<std::unique_ptr<LoadedImage>> LoadedImage::load_and_wait(DeviceContext& c
   if (!context.properties().runs_host_code) {
     BATON_TRY(loaded->write_device_environment(placement));
     BATON_TRY(loaded->provide_heap());
+    BATON_TRY(loaded->serve_rpc_clients(placement));
   } else if (placement.device_number < max_numbered_host_devices) {
     BATON_TRY(loaded->module_->redirect_import(
         "omp_get_device_num",
@@ -173,6 +176,26 @@ Result<> LoadedImage::provide_heap() {
   const auto begin = reinterpret_cast<std::uintptr_t>(*heap);
   const std::array value = {begin, begin + size - reinterpret_cast<std::uintptr_t>(pool->address)};
   return write_and_wait(*pool, value.data(), sizeof value);
+}
+
+// From clang 20 on, the device runtime brings a client that only optimisation removes. So one that
+// cannot be served is no reason to refuse the image.
+Result<> LoadedImage::serve_rpc_clients(const Placement& placement) {
+  for (const std::string_view name : rpc::client_symbols) {
+    const auto symbol = BATON_TRY(find_global(std::string(name)));
+    if (!symbol) continue;
+    const std::string client =
+        fmt::format("{} of {} on device {}", name, description_, placement.device_number);
+    if (const auto dialect = rpc::dialect_of(name, symbol->size))
+      rpc_servers_.push_back(
+          BATON_TRY(rpc::Server::start_and_wait(context_, job_, *symbol, *dialect, client)));
+    else
+      report(fmt::format(
+          "warning: {} has {} bytes, a layout that Baton does not know; it gets no RPC server, so "
+          "a kernel that calls the host will fault",
+          client, symbol->size));
+  }
+  return {};
 }
 
 // These blocks live as long as the image, and would only distort the cache's idea of peak use.

@@ -9,6 +9,9 @@
 #include "common/image/offload_image.h"
 
 namespace baton {
+namespace rpc {
+class Server;
+}
 
 class LoadedImage {
  public:
@@ -27,8 +30,8 @@ class LoadedImage {
     std::string owner;  // The library that holds the image, for messages.
   };
 
-  // Loads the code, compiled first if it is bitcode, and writes its device environment.
-  // Constructors are the caller's next step.
+  // Loads the code, compiled first if it is bitcode, writes its device environment, and serves its
+  // RPC client if it has one. Constructors are the caller's next step.
   static Result<std::unique_ptr<LoadedImage>> load_and_wait(DeviceContext& context,
                                                             const OffloadImage& image,
                                                             const Placement& placement);
@@ -56,6 +59,7 @@ class LoadedImage {
   Result<> write_device_environment(const Placement& placement);
   Result<Global> write_indirect_table(std::span<const IndirectFunction> functions);
   Result<> provide_heap();
+  Result<> serve_rpc_clients(const Placement& placement);
   Result<std::optional<Global>> find_global(const std::string& name);
   Result<> read_traits(KernelPlan& plan);
   Result<void*> allocate(std::size_t size);
@@ -67,6 +71,7 @@ class LoadedImage {
   std::mutex reduction_scratch_;
   Job job_;
   std::vector<Global> allocations_;
+  std::vector<std::unique_ptr<rpc::Server>> rpc_servers_;
   std::unordered_map<std::string, KernelPlan> kernels_;
 };
 

@@ -95,9 +95,7 @@ class AmdDevice final : public v2::Device {
   }
 
   Result<std::unique_ptr<Module>> load(Image image) override {
-    auto executable = BATON_TRY(Executable::load(gpu_, image));
-    if (executable->host_services().has_spare_client) gpu_.health.note_spare_rpc_client();
-    return std::make_unique<AmdModule>(*this, std::move(executable));
+    return std::make_unique<AmdModule>(*this, BATON_TRY(Executable::load(gpu_, image)));
   }
 
   Result<std::unique_ptr<v2::Queue>> create_queue(QueueUse use) override {

@@ -148,7 +148,7 @@ Result<CodeObject> CodeObject::parse(Bytes image) {
   const auto all_symbols = file.symbols(SHT_SYMTAB);
   object.is_stripped = all_symbols.empty();
   for (const auto& symbol : object.is_stripped ? exported : all_symbols)
-    object.host_services.note_symbol(symbol.name, symbol.is_weak());
+    object.host_services.note_symbol(symbol.name);
   if (metadata.uses_printf_buffer) object.host_services.required = "amdhsa.printf";
   return object;
 }

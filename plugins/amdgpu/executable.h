@@ -16,8 +16,6 @@ class Executable {
 
   Executable(const Gpu& gpu, Image image) : gpu_(gpu), image_(image.begin(), image.end()) {}
 
-  const HostServices& host_services() const { return object_.host_services; }
-
   // Null if there is none.
   Result<const LoadedKernel*> find_kernel(const std::string& name);
   Result<std::optional<Global>> find_global(const std::string& name) const;

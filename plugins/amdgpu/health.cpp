@@ -4,8 +4,6 @@
 #include <cstring>
 #include <vector>
 
-#include "plugins/shared/host_services.h"
-
 namespace baton::amdgpu {
 namespace {
 
@@ -31,8 +29,7 @@ struct EventStart {
 };
 static_assert(offsetof(EventStart, agent) == offsetof(hsa_amd_event_t, memory_fault));
 
-std::string describe_fault(const hsa_amd_gpu_memory_fault_info_t& fault, std::string_view gpu,
-                           bool has_spare_rpc_client) {
+std::string describe_fault(const hsa_amd_gpu_memory_fault_info_t& fault, std::string_view gpu) {
   static constexpr std::pair<std::uint32_t, std::string_view> reasons[] = {
       {HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT, "page not present"},
       {HSA_AMD_MEMORY_FAULT_READ_ONLY, "write to a read-only page"},
@@ -47,7 +44,6 @@ std::string describe_fault(const hsa_amd_gpu_memory_fault_info_t& fault, std::st
   for (const auto& [bit, reason] : reasons)
     if (fault.fault_reason_mask & bit) text.append(", ").append(reason);
   text += "); check that all that the region touches is mapped, and its array bounds";
-  if (has_spare_rpc_client && fault.virtual_address == 0) text += HostServices::fault_advice;
   return text;
 }
 
@@ -116,7 +112,7 @@ hsa_status_t Health::on_system_event(const hsa_amd_event_t* event, void* /*unuse
 
   std::string cause;
   if (start.type == EventStart::memory_fault && (device.is_busy() || device.has_failed()))
-    cause = describe_fault(event->memory_fault, device.name_, device.has_spare_rpc_client_);
+    cause = describe_fault(event->memory_fault, device.name_);
   else if (start.type == EventStart::hardware_exception)
     cause = fmt::format("{} was lost to a hang or an ECC error (status: hardware exception)",
                         device.name_);

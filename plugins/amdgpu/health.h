@@ -47,8 +47,6 @@ class Health {
   bool has_failed() const { return failed_; }
   Failure failure() const;
 
-  void note_spare_rpc_client() { has_spare_rpc_client_ = true; }
-
   // For trouble that a waiter has found. The others see it when their own waits time out.
   void fail(std::string cause);
 
@@ -61,7 +59,6 @@ class Health {
   hsa_agent_t agent_;
   std::string name_;
   std::atomic<bool> failed_ = false;
-  std::atomic<bool> has_spare_rpc_client_ = false;
   mutable std::mutex mutex_;
   std::string cause_;
   std::list<Waiter*> waiters_;

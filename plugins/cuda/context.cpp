@@ -1,7 +1,5 @@
 #include "plugins/cuda/context.h"
 
-#include "plugins/shared/host_services.h"
-
 namespace baton::cuda {
 
 Context::~Context() {
@@ -18,8 +16,6 @@ Result<> Context::retain() {
 
 Failure Context::failure(Status status, std::string_view operation) {
   Error error = driver_.describe(status, operation);
-  if (status == api::error_illegal_address && has_spare_rpc_client_)
-    error.message += HostServices::fault_advice;
   // A failed assertion is a printf and a trap, and the driver writes that text only when the host
   // synchronizes. The context's work has ended, so this does not block.
   if (is_sticky(status)) driver_.wait_for_context();

@@ -59,8 +59,6 @@ class Context {
 
   Failure failure(Status status, std::string_view operation);
 
-  void note_spare_rpc_client() { has_spare_rpc_client_ = true; }
-
   // Gives up on the device, and returns the cause.
   Failure lose(Error cause);
 
@@ -72,7 +70,6 @@ class Context {
   const std::chrono::seconds wait_limit_;
   const v2::GpuPolicy policy_;
   ContextHandle handle_ = nullptr;
-  std::atomic<bool> has_spare_rpc_client_ = false;
 
   std::once_flag first_loss_;
   Error cause_of_loss_;  // Published by is_lost_.

@@ -129,7 +129,6 @@ Result<std::unique_ptr<Module>> CudaDevice::load(Image image) {
   ImageContents contents = BATON_TRY(inspect_image(image));
   BATON_TRY(check_targets(contents, gpu_.sm));
   BATON_TRY(contents.host_services.check());
-  if (contents.host_services.has_spare_client) context_.note_spare_rpc_client();
   return CudaModule::load(context_, gpu_.warp_size, image, std::move(contents));
 }
 

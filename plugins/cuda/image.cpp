@@ -142,7 +142,7 @@ class Inspector {
         return fail("the image is damaged or truncated: section '{}' points outside the cubin",
                     file.name(section));
     }
-    for (const auto& symbol : file.symbols(SHT_SYMTAB)) note_name(symbol.name, symbol.is_weak());
+    for (const auto& symbol : file.symbols(SHT_SYMTAB)) note_name(symbol.name);
     contents_.targets.push_back(cubin_target(file, bytes));
     return {};
   }
@@ -162,11 +162,7 @@ class Inspector {
       if (suffix != end) target.suffix = *suffix;
     }
     if (target.sm == 0) return fail("the image is damaged: its PTX names no .target sm_NN");
-    bool is_weak = false;
-    for (auto word = words.next(); !word.empty(); word = words.next()) {
-      if (word == ".weak" || word == ".visible") is_weak = word == ".weak";
-      note_name(word, is_weak);
-    }
+    for (auto word = words.next(); !word.empty(); word = words.next()) note_name(word);
     contents_.targets.push_back(target);
     return {};
   }
@@ -213,8 +209,8 @@ class Inspector {
     return {};
   }
 
-  void note_name(std::string_view name, bool is_weak) {
-    contents_.host_services.note_symbol(name, is_weak);
+  void note_name(std::string_view name) {
+    contents_.host_services.note_symbol(name);
     if (name == "vprintf") contents_.may_print = true;
     if ((name.starts_with(constructor_prefix) || name.starts_with(destructor_prefix)) &&
         seen_.insert(name).second)

@@ -98,6 +98,10 @@ Result<std::size_t> CudaModule::count_parameters(const CudaKernel& kernel) {
 }
 
 Result<std::optional<Global>> CudaModule::find_global(const std::string& name) {
+  // The runtime looks for a client in every image, and most have none.
+  if (HostServices::is_rpc_client(name) && !contents_.host_services.has_rpc_client &&
+      !contents_.has_unread_code)
+    return std::nullopt;
   BATON_TRY(context_.enter());
   DeviceAddress address = 0;
   std::size_t size = 0;

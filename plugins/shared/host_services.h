@@ -1,4 +1,5 @@
-// Tells from an image's symbols whether it calls a server on the host, which Baton does not have.
+// Tells from an image's symbols which servers on the host it calls. The runtime has one for LLVM's
+// RPC, and none for the hostcall of AMD's own libraries.
 #pragma once
 
 #include <algorithm>
@@ -9,34 +10,28 @@
 namespace baton {
 
 struct HostServices {
-  // For a memory fault on a device where an image has a spare client.
-  static constexpr std::string_view fault_advice =
-      "; or the region called the host through __llvm_rpc_client, as printf may, and Baton has no "
-      "RPC server";
+  std::string_view required;  // What shows that the code calls a server which is missing.
+  bool has_rpc_client = false;
 
-  std::string_view required;  // What shows that the code calls a server.
+  static bool is_rpc_client(std::string_view name) {
+    return name == "__llvm_rpc_client" || name == "__llvm_libc_rpc_client";
+  }
 
-  // From clang 20 on, the device runtime brings a weak RPC client, and only optimisation removes
-  // one that nothing uses. Such an image loads. Its client's pointers stay null, so a call faults.
-  bool has_spare_client = false;
-
-  // Only the first mention of a name, its definition, needs the right linkage.
-  void note_symbol(std::string_view name, bool is_weak) {
+  void note_symbol(std::string_view name) {
     // Clang 19 lists a hostcall buffer among the hidden arguments of every AMD kernel, used or not.
-    static constexpr auto clients = std::to_array<std::string_view>(
-        {"__llvm_rpc_client", "__llvm_libc_rpc_client", "__ockl_hostcall_internal",
-         "__ockl_hostcall_preview", "needs_hostcall_buffer", "__needs_host_services"});
-    if (name == clients[0] && (is_weak || has_spare_client))
-      has_spare_client = true;
-    else if (const auto* client = std::ranges::find(clients, name); client != clients.end())
+    static constexpr auto clients =
+        std::to_array<std::string_view>({"__ockl_hostcall_internal", "__ockl_hostcall_preview",
+                                         "needs_hostcall_buffer", "__needs_host_services"});
+    if (const auto* client = std::ranges::find(clients, name); client != clients.end())
       required = *client;
+    has_rpc_client |= is_rpc_client(name);
   }
 
   Result<> check() const {
     if (required.empty()) return {};
     return fail(
-        "the image uses {}, which needs an RPC or hostcall server on the host, and Baton has none; "
-        "remove printf and other host services from the device code",
+        "the image uses {}, which needs AMD's hostcall server, and Baton has none; to print, build "
+        "with upstream clang and what `baton flags` prints",
         required);
   }
 };

@@ -78,7 +78,8 @@ Status allocate(Context& context, Tag tag, size_t size, void* result) {
   if (!block) return OutOfMemory;
   count(Counter::allocations);
   if (tag == kDeviceMemory) {
-    protect(block->address, block->size, false);
+    // A kernel that is running may be told the address, as a device's malloc is.
+    protect(block->address, block->size, context.memory_is_open);
     context.device_memory.insert(block);
   }
   std::memcpy(result, &block->address, sizeof block->address);

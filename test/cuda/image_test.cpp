@@ -61,14 +61,14 @@ TEST(PtxImage, ListsEachConstructorOnceByPriority) {
   EXPECT_FALSE(contents.may_print);
 }
 
-TEST(PtxImage, OnlyAWeakRpcClientMayBeSpare) {
-  const auto services = [](const std::string& linkage) {
-    return must(inspect(ptx_for("sm_90") + linkage + R"( .global .b8 __llvm_rpc_client[552];
-        .visible .global .u64 used[1] = {generic(__llvm_rpc_client)};)"))
+TEST(PtxImage, AnRpcClientIsNoticed) {
+  const auto services = [](const std::string& name) {
+    return must(inspect(ptx_for("sm_90") + ".visible .global .b8 " + name + "[552];"))
         .host_services;
   };
-  EXPECT_TRUE(services(".weak").has_spare_client && services(".weak").check());
-  EXPECT_TRUE(has(error_of(services(".visible").check()), "uses __llvm_rpc_client"));
+  EXPECT_TRUE(services("__llvm_rpc_client").has_rpc_client);
+  EXPECT_TRUE(services("__llvm_rpc_client").check());
+  EXPECT_FALSE(services("table").has_rpc_client);
 }
 
 TEST(PtxImage, DamageIsNamed) {

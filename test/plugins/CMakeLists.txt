@@ -19,7 +19,7 @@ foreach(version 4 5 6)
   kernel_image(v${version}.image amdgpu_kernels.c ${amdgpu} -mcpu=gfx90a
                -mcode-object-version=${version})
 endforeach()
-kernel_image(rpc.image amdgpu_kernels.c ${amdgpu} -mcpu=gfx90a -DRPC_CLIENT)
+kernel_image(hostcall.image amdgpu_kernels.c ${amdgpu} -mcpu=gfx90a -DHOSTCALL)
 kernel_image(gfx942.image amdgpu_kernels.c ${amdgpu} -mcpu=gfx942:xnack+)
 kernel_image(gfx1100.image amdgpu_kernels.c ${amdgpu} -mcpu=gfx1100)
 

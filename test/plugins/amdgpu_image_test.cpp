@@ -236,7 +236,8 @@ TEST(AmdgpuImages, OnlyAClientsSymbolMeansThatAServerIsNeeded) {
   const std::string_view text(reinterpret_cast<const char*>(plain.data()), plain.size());
   ASSERT_NE(text.find("hidden_hostcall_buffer"), std::string_view::npos);
   EXPECT_EQ(must(CodeObject::parse(plain)).host_services.required, "");
-  EXPECT_EQ(must(CodeObject::parse(read_image("rpc"))).host_services.required, "__llvm_rpc_client");
+  EXPECT_EQ(must(CodeObject::parse(read_image("hostcall"))).host_services.required,
+            "needs_hostcall_buffer");
 }
 
 TEST(AmdgpuImages, EachKindOfDamageIsNamed) {

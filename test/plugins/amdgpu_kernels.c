@@ -64,6 +64,6 @@ KERNEL void trap(void) { __builtin_trap(); }
 
 KERNEL void increment(unsigned* value) { ++*value; }
 
-#ifdef RPC_CLIENT
-__attribute__((visibility("protected"))) long __llvm_rpc_client;
+#ifdef HOSTCALL
+__attribute__((visibility("protected"))) long needs_hostcall_buffer;
 #endif

@@ -257,16 +257,16 @@ TEST(AmdgpuModules, ConstructorsAndDestructorsRunWhenAsked) {
 TEST(AmdgpuModules, TheDriverNeverSeesAnImageThatCannotWork) {
   Rig rig("amdgpu", "v5");
   const Counts none{{"driver_calls", 0}};
-  EXPECT_EQ(
-      rig.count(
-          none,
-          [&] {
-            EXPECT_TRUE(fails_with(rig.device->load(read_image("rpc")), "uses __llvm_rpc_client"));
-            EXPECT_TRUE(fails_with(rig.device->load(read_image("gfx1100")), "is for gfx1100"));
-            EXPECT_TRUE(
-                fails_with(rig.device->load(Image(read_image("v5")).first(999)), "truncated"));
-          }),
-      none);
+  EXPECT_EQ(rig.count(none,
+                      [&] {
+                        EXPECT_TRUE(fails_with(rig.device->load(read_image("hostcall")),
+                                               "uses needs_hostcall_buffer"));
+                        EXPECT_TRUE(
+                            fails_with(rig.device->load(read_image("gfx1100")), "is for gfx1100"));
+                        EXPECT_TRUE(fails_with(rig.device->load(Image(read_image("v5")).first(999)),
+                                               "truncated"));
+                      }),
+            none);
 }
 
 TEST(AmdgpuModules, AStrippedImageNeedsTheLoadersSetting) {

@@ -1,4 +1,4 @@
-// Has an RPC client as LLVM's device runtime leaves it: weak, and null until a server sets it up.
+// Has a weak RPC client, as LLVM's device runtime may leave behind, but of an unknown layout.
 // With an argument it calls the host, whose first step is to read the client's inbox.
 #include "test/programs/check.h"
 

@@ -59,12 +59,13 @@ INSTANTIATE_TEST_SUITE_P(Runtime, OnEachPlugin,
                                          std::pair("cuda", "sm_90")),
                          [](const auto& row) { return row.param.first; });
 
-TEST(SpareRpcClient, IsHarmlessUntilUsedAndThenNamed) {
+TEST(UnknownRpcClient, IsNamedAndHarmlessUntilUsed) {
   const Program program{"rpc_client"};
   for (const auto& [plugin, target] : {std::pair("amdgpu", "gfx90a"), std::pair("cuda", "sm_90")}) {
     if (const auto why = program.missing(target); !why.empty()) GTEST_SKIP() << why;
     EXPECT_GT(expect_pass(program.on_baton(plugin)).counts.at("dispatches"), 0);
-    expect_end(program.on_baton(plugin, {"call"}), 1, {"__llvm_rpc_client", "no RPC server"});
+    expect_end(program.on_baton(plugin, {"call"}), 1,
+               {"__llvm_rpc_client", "a layout that Baton does not know"});
   }
 }
 

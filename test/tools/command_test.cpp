@@ -31,7 +31,7 @@ TEST(CommandLine, HelpVersionAndMistakes) {
 TEST(CommandLine, TheManualPageHasEverySubcommandAndOption) {
   std::string manual = read_file(build_dir() + "/tools/baton.1");
   std::erase(manual, '\\');
-  for (const char* name : {"run", "check", "info", "compare", "tune", "report", "cache"}) {
+  for (const char* name : {"run", "check", "info", "compare", "tune", "flags", "report", "cache"}) {
     EXPECT_TRUE(contains(manual, std::string(".SS ") + name)) << name;
     for (const std::string& word : split(expect_end(baton_command({name, "--help"}), 0).out, ' ')) {
       if (!word.starts_with("--")) continue;

@@ -12,6 +12,8 @@ int main(void) {
     }
 #pragma omp taskwait
   }
-  puts(state == 255 ? "PASS" : "FAIL");
+  // The project's one line of CMake must also bring the device library.
+#pragma omp target
+  printf("%s\n", state == 255 && !omp_is_initial_device() ? "PASS" : "FAIL");
   return state != 255;
 }
