@@ -14,7 +14,10 @@ namespace baton {
 
 Result<> Job::start_on_queue(Blocking blocking) {
   if (!queue_) queue_ = BATON_TRY(context_.create_queue(QueueUse::batches));
-  return context_.info().runs_in_submit ? run_on_caller() : start_in_background(blocking);
+  if (!context_.info().runs_in_submit) return start_in_background(blocking);
+  if (timer) [[unlikely]]
+    return run_timed_on_caller();
+  return run_on_caller([&](const v2::Batch& batch) { return queue_->submit(batch); });
 }
 
 Result<> Job::start_in(const Succession& succession) {
@@ -79,7 +82,8 @@ Result<> Job::submit_and_wait(v2::Batch batch) {
 }
 
 // Such a device has completed each batch when `submit` returns, so it needs no plan.
-Result<> Job::run_on_caller() {
+template <class Run>
+Result<> Job::run_on_caller(Run run_batch) {
   Copy copy{.route = Route::pageable};
   v2::Batch batch = {.uploads = {&copy, 1}};
   for (const Transfer& each : uploads) {
@@ -100,17 +104,12 @@ Result<> Job::run_on_caller() {
   return {};
 }
 
-Result<> Job::run_batch(const v2::Batch& batch) {
-  if (timer) [[unlikely]]
-    return run_timed_batch(batch);
-  BATON_TRY(queue_->submit(batch));
-  return {};
-}
-
-[[gnu::noinline]] Result<> Job::run_timed_batch(v2::Batch batch) {
-  batch.records_times = true;
-  timer->ran(batch, BATON_TRY(queue_->submit(batch)), *queue_);
-  return {};
+[[gnu::noinline]] Result<> Job::run_timed_on_caller() {
+  return run_on_caller([&](v2::Batch batch) -> Result<> {
+    batch.records_times = true;
+    timer->ran(batch, BATON_TRY(queue_->submit(batch)), *queue_);
+    return {};
+  });
 }
 
 [[gnu::noinline]] Result<> Job::start_in_background(Blocking blocking,

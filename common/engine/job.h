@@ -81,9 +81,9 @@ class Job {
 
  private:
   Result<> start_on_queue(Blocking blocking);
-  Result<> run_on_caller();
-  Result<> run_batch(const v2::Batch& batch);
-  Result<> run_timed_batch(v2::Batch batch);
+  template <class Run>
+  Result<> run_on_caller(Run run_batch);
+  Result<> run_timed_on_caller();
   Result<> start_in_background(Blocking blocking, const Succession& succession = {});
   Result<> submit_next_batch(std::span<const v2::Predecessor> after = {});
   Result<> submit(v2::Batch& batch);
