@@ -3,6 +3,7 @@
 #include <array>
 
 #include "test/openmp/matrix.h"
+#include "test/support/expect.h"
 
 namespace baton::test {
 namespace {

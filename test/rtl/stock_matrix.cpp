@@ -6,6 +6,7 @@
 #include "test/openmp/matrix.h"
 #include "test/rtl/commands.h"
 #include "test/rtl/stock_faults.h"
+#include "test/support/expect.h"
 
 namespace baton::test {
 namespace {
