@@ -1,5 +1,6 @@
 // What a kernel on an NVIDIA GPU prints, and what becomes of one that fails.
-// needs: cases plugins=cuda
+// Clang 17 cannot build an `assert` for that GPU, and from 20 on it takes a device library.
+// needs: cases plugins=cuda clang=16,18,19
 #include <assert.h>
 #include <unistd.h>
 
