@@ -61,8 +61,9 @@ static inline uint32_t load_word(const uint32_t* word) {
   return __builtin_amdgcn_readfirstlane(__atomic_load_n(word, __ATOMIC_RELAXED));
 }
 
-// False under a runtime that does not know this client.
-static inline bool has_server(void) { return client.port_count != 0; }
+// False under a runtime that does not know this client. Volatile, or the compiler would run a
+// constructor that prints ahead of time, and find no server.
+static inline bool has_server(void) { return *(volatile uint32_t*)&client.port_count != 0; }
 
 // Every lane sets the bit, and the wave has the lock if one of them found it clear.
 static inline bool try_lock(uint32_t index) {

@@ -16,7 +16,7 @@ void wait_briefly(std::chrono::steady_clock::time_point quiet_since) {
   using namespace std::chrono_literals;
   const auto quiet_for = std::chrono::steady_clock::now() - quiet_since;
   if (quiet_for < 50us) return __builtin_ia32_pause();  // The shortest sleep takes that long.
-  std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(quiet_for / 16, 2ms));
+  std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(quiet_for / 16, 10ms));
 }
 
 Result<> add_to_total(std::uint64_t& total, std::uint64_t size) {

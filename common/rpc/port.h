@@ -21,7 +21,7 @@ using Texts = std::vector<std::string>;
 inline constexpr std::uint64_t max_request_bytes = 256 << 20;
 
 // Sleeps between two looks at memory that the device may write. The longer nothing has happened,
-// the longer it sleeps: a sixteenth of that time, up to 2 ms.
+// the longer it sleeps: a sixteenth of that time, up to 10 ms.
 void wait_briefly(std::chrono::steady_clock::time_point quiet_since);
 
 // A callback has LLVM 23's own port code inlined, and runs it on this. So the layout is ABI.

@@ -43,11 +43,11 @@ bool exit_has_begun() { return host_is_exiting; }
 // the thread that launched it may go on for a moment. It must neither print nor exit by itself.
 Result<> serve_exit(Port& port) {
   kernel_is_exiting = true;
+  run_last_act();
   flockfile(stdout);
   flockfile(stderr);
   BATON_TRY(port.send(BATON_TRY(port.receive())));
   const auto status = static_cast<int>(BATON_TRY(port.receive()).front()[0]);
-  run_last_act();
   fcloseall();  // Flushes as exit does, without waiting for a thread that is reading its input.
   _exit(status);
 }

@@ -11,7 +11,18 @@
 #pragma omp begin declare target
 static const char* const words[] = {
     "", "one", "a string that is too long for the first packet, and so needs a second one"};
+
+// Calls the host without printing, which would show in every case.
+int constructor_reached_host;
+__attribute__((constructor)) static void construct(void) {
+  constructor_reached_host = fflush(stdout) == 0 && ON_DEVICE;
+}
 #pragma omp end declare target
+
+CASE(in_a_constructor) {
+#pragma omp target update from(constructor_reached_host)
+  CHECK(constructor_reached_host);
+}
 
 CASE(thousand_lanes) {
   int printed = 0;

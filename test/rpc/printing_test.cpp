@@ -55,8 +55,8 @@ class Printing : public testing::TestWithParam<Program> {
 };
 
 TEST_P(Printing, AThousandLinesArriveWhole) {
-  for (int seed = 0; seed < (is_full ? 100 : seeds_of(4)); ++seed)
-    expect_thousand_lines(on_baton("thousand_lanes", seed));
+  const int seeds = is_full ? 100 : GetParam().folder == printing.folder ? seeds_of(8) : 1;
+  for (int seed = 1; seed <= seeds; ++seed) expect_thousand_lines(on_baton("thousand_lanes", seed));
 }
 
 TEST_P(Printing, ConversionsAreTheHosts) {
@@ -99,6 +99,8 @@ TEST_P(Printing, EachDeviceIsServed) {
   EXPECT_EQ(expect_pass(on_baton("on_each_device")).out, "device 0\ndevice 1\nPASS\n");
 }
 
+TEST_P(Printing, BeginsBeforeConstructors) { expect_pass(on_baton("in_a_constructor")); }
+
 TEST_P(Printing, GoesOnDuringExit) {
   for (const char* name : {"first_in_an_exit_handler", "again_in_an_exit_handler"})
     EXPECT_TRUE(expect_pass(on_baton(name)).out.ends_with("PASS\nprinted on a device\n")) << name;
@@ -115,7 +117,8 @@ TEST_P(Printing, ARegionThatPrintsNothingTakesOneWait) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Rpc, Printing,
-                         testing::ValuesIn(with_clang_21({printing, printing_for(19, 20)},
+                         testing::ValuesIn(with_clang_21({printing, printing_for(19, 20),
+                                                          printing_for(19, 23)},
                                                          printing_for(21, 20))),
                          [](const auto& row) { return row.param.folder; });
 

@@ -4,6 +4,7 @@
 
 #include "test/programs/cases.h"
 #include "test/rpc/client.h"
+#include "test/rpc/threads.h"
 
 enum {
   NOTHING = 0,
@@ -57,6 +58,7 @@ enum {
 
 CASE(files) {
   CHECK(chdir(getenv("FOLDER")) == 0);
+  unsetenv("LD_PRELOAD");  // The shell would crash with a sanitizer in it.
   char line[16] = "", rest[128] = "";
   REGION({
     begin(host, FOPEN);
@@ -241,6 +243,18 @@ CASE(huge_read) { send_one_packet(FREAD, 1, 1ULL << 40, 1); }
 CASE(no_lanes) { send_one_packet(NOTHING, 0, 0, 0); }
 CASE(bad_stream) { send_one_packet(FCLOSE, 1, 0x1000, 0); }
 CASE(bad_free) { send_one_packet(FREE, 1, 0x1000, 0); }
+
+// Runs after the driver's exit handler, which may have shut it down and unmapped the ports.
+static void wait_for_servers_if_driver_is_gone(void) {
+  if (omp_target_alloc(1 << 20, 0) != NULL) return;
+  while (count_server_threads() > 0) usleep(1000);
+  puts("the servers have ended");
+}
+
+CASE(outlives_the_driver) {
+  atexit(wait_for_servers_if_driver_is_gone);
+  send_one_packet(NOTHING, 1, 0, 0);
+}
 
 // The child has no server thread for its exit to wait for.
 CASE(forks) {

@@ -71,5 +71,17 @@ INSTANTIATE_TEST_SUITE_P(Rpc, Requests,
                                          Client{"cuda", "sm_90", "23"}),
                          [](const auto& row) { return row.param.plugin + row.param.version; });
 
+// Of the simulated drivers, only this one unmaps pinned memory as it shuts down.
+TEST(Servers, SurviveTheCudaDriversExitHandler) {
+  if (const auto why = requests.missing("sm_90"); !why.empty()) GTEST_SKIP() << why;
+  const Command command = requests.on_baton("cuda", {"outlives_the_driver"});
+  for (int seed = 1; seed < 50; ++seed) {
+    const Outcome outcome = expect_pass(
+        command.with({{"RPC_VERSION", "19"}, {"BATON_SIM_SEED", std::to_string(seed)}}));
+    if (contains(outcome.out, "the servers have ended") || HasFailure()) return;
+  }
+  FAIL() << "no seed shut the driver down";
+}
+
 }  // namespace
 }  // namespace baton::test
