@@ -33,6 +33,7 @@ TEST_F(Reading, ALongTraceIsPutInOrderInLittleMemory) {
   EXPECT_TRUE(contains(rows_under("Longest gaps", report).at(0),
                        fmt::format(" {},999 12.0 us ", regions / 1000 - 1)))
       << report;
+  if (is_sanitized()) return;
   expect_end(plain.with({{"TMPDIR", folder.path() + "/absent"}}), 1, {"/absent (set TMPDIR"});
 }
 

@@ -1,4 +1,7 @@
 // `baton report` on the traces of real programs, and on those that earlier versions wrote.
+#include <algorithm>
+#include <csignal>
+
 #include "test/report/fixture.h"
 
 namespace baton::test {
@@ -10,6 +13,38 @@ TEST_F(Report, ALineHasItsTotalsAndAdvice) {
   expect_end(baton_command({"report", trace}), 0,
              {"`fresh[0:length]` (2 KiB) is mapped and copied afresh 16",
               "16     32 KiB       32 KiB  staged      16  target"});
+}
+
+TEST_F(Report, OnEveryPluginKernelCopiesAndOverheadAddUp) {
+  for (const char* target : {"gfx90a", "sm_90"})
+    if (const auto why = watched.missing(target); !why.empty()) GTEST_SKIP() << why;
+  for (const std::string plugin : {"host", "amdgpu", "cuda"}) {
+    expect_pass(profiled(trace, "loop", 16, plugin.c_str()));
+    const std::string report = expect_end(baton_command({"report", trace, "--html", page}), 0).out;
+    EXPECT_EQ(contains(report, "Time by line (simulated)"), plugin != "host") << report;
+    EXPECT_TRUE(rows_under("Kernels", report).at(0).starts_with("16 ")) << report;
+    EXPECT_TRUE(contains(rows_under("Longest gaps", report).at(0), "s 15 ")) << report;
+
+    // The page has the numbers unrounded.
+    const Phrases rows = split(read_file(page), '\n');
+    const auto row = std::ranges::find_if(
+        rows, [](const std::string& each) { return contains(each, "watched.c add_one\">"); });
+    ASSERT_NE(row, rows.end());
+    std::vector<double> values;
+    for (const std::string& cell : split(*row, '<'))
+      if (cell.starts_with("td data-value=")) values.push_back(std::stod(cell.substr(15)));
+    const double kernel = values.at(3), copying = values.at(4), overhead = values.at(6);
+    EXPECT_GT(std::min({kernel, copying, overhead}), 0) << *row;
+    EXPECT_EQ(kernel + copying + overhead, values[0]) << *row;
+  }
+}
+
+TEST_F(Report, TheTraceOfAKilledProgramIsReportedAsCut) {
+  expect_end(profiled(trace, "is_killed", 5000), 128 + SIGKILL);
+  expect_end(baton_command({"report", trace}), 1,
+             {"watched.c:1001", "is cut short, as by a crash or a kill"});
+  expect_end(profiled(trace, "is_terminated_while_idle", 50), 128 + SIGTERM);
+  expect_end(baton_command({"report", trace}), 0, {"in 52 calls"});
 }
 
 TEST_F(Report, ResidentDataGetsNoAdvice) {

@@ -96,9 +96,11 @@ TEST_F(ReportedTimes, SimulatedAndMissingTimesAreMarked) {
   made.site(10);
   made.region(10, 0);
   made.call(10, 20, 10, R"(,"untimed":3)");
+  made.work("Kernel", 21, 5);
   const std::string report = report_of(made);
-  for (const char* phrase : {"times say nothing of a GPU", "Time by line (simulated)",
-                             "gpu (simulated)", "no believable time for 3 kernels and copies"})
+  for (const char* phrase :
+       {"times say nothing of a GPU", "Time by line (simulated)", "gpu (simulated)",
+        "no believable time for 3 kernels and copies", "1 event of an unknown"})
     EXPECT_TRUE(contains(report, phrase)) << report;
 }
 

@@ -121,10 +121,11 @@ void add_devices(const Trace& trace, const Summary::Process& process, Summary& s
                               process.row_of_site[gaps.site_that_ended_longest]});
     }
     summary.is_simulated |= device.is_simulated;
+    const bool needs_mark = device.is_simulated && !device.name.starts_with("Simulated");
     summary.devices.push_back(
         {fmt::format("{}device {}", summary.processes.size() > 1 ? process.name + ": " : "",
                      number),
-         printable(device.name) + (device.is_simulated ? " (simulated)" : ""), &device});
+         printable(device.name) + (needs_mark ? " (simulated)" : ""), &device});
   }
 }
 
@@ -152,6 +153,9 @@ void add_notes(std::span<const Trace> traces, Summary& summary) {
       notes.push_back(fmt::format(
           "The trace of {} is cut short, as by a crash or a kill: its last calls are missing.",
           name));
+    if (traces[i].unknown_events > 0)
+      notes.push_back(fmt::format("The trace of {} has {} of an unknown \"cat\", left out here.",
+                                  name, count_of(traces[i].unknown_events, "event", "events")));
     if (summary.has_device_times() && traces[i].devices.empty() && traces[i].event_count > 0)
       notes.push_back(fmt::format("The trace of {} has no device times.", name));
   }

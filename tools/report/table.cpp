@@ -103,10 +103,10 @@ Table table_of_lines(const Summary& summary, LineColumns columns) {
 }
 
 Table table_of_devices(const Summary& summary) {
-  Table table = {
-      heading_for_times("Devices", summary),
-      {"In use for", "Kernels", "Copying", "Idle", "In calls", "Between calls", "Device", "Model"},
-      6};
+  Table table = {heading_for_times("Devices", summary),
+                 {"In use for", "Kernels", "Copying", "Idle", "Idle in calls", "Idle between",
+                  "Device", "Model"},
+                 6};
   for (const Summary::Device& device : summary.devices) {
     const Trace::Device& times = *device.times;
     const std::uint64_t whole = times.whole();

@@ -171,6 +171,7 @@ struct Trace {
   std::map<std::int32_t, Device> devices;
   std::size_t thread_count = 0;
   std::uint64_t event_count = 0;
+  std::uint64_t unknown_events = 0;   // Of another `cat`; nothing else counts them.
   std::vector<Event> longest_events;  // In no order.
   bool is_cut_short = false;          // Then it covers every event that was whole.
 };

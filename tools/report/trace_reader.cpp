@@ -55,7 +55,8 @@ struct EventRecord {
   Totals totals;
   LaunchShapes shapes;
 
-  void read(MemberValues& values, JsonObject object) {
+  // Flattened, since the linker may otherwise take the comparison of keys from an unoptimised file.
+  [[gnu::flatten]] void read(MemberValues& values, JsonObject object) {
     for (const auto [key, value] : object) {
       const Member member = {key, value};
       if (key == "ts") event.start = values.nanoseconds(member);
@@ -203,6 +204,7 @@ class TraceReader {
     EventRecord record;
     record.read(values, object);
     if (record.is_of_unknown_category) {
+      ++trace_.unknown_events;
       values.bad_key = {};
       return true;
     }
