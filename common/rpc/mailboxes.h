@@ -60,12 +60,12 @@ struct Mailboxes {
 // The device writes this memory too. ThreadSanitizer cannot see how a device orders its accesses,
 // so it is not shown the host's either.
 template <class Word>
-[[gnu::no_sanitize("thread")]] Word load_shared(const Word& word) {
+__attribute__((no_sanitize("thread"))) Word load_shared(const Word& word) {
   return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
 }
 
 template <class Word>
-[[gnu::no_sanitize("thread")]] void store_shared(Word& word, Word value) {
+__attribute__((no_sanitize("thread"))) void store_shared(Word& word, Word value) {
   __atomic_store_n(&word, value, __ATOMIC_RELEASE);
 }
 
