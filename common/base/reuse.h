@@ -13,6 +13,7 @@ void clear_for_reuse(std::vector<Elements>&... lists) {
   const auto clear = []<class Element>(std::vector<Element>& list) {
     if (list.empty()) return;
     list.clear();
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may well be pointers.
     if (list.capacity() > max_kept_bytes / sizeof(Element)) [[unlikely]]
       std::vector<Element>().swap(list);
   };

@@ -36,7 +36,7 @@ class EntryIndex {
 
   // In address order. The visitor may extract the entry that it is given.
   template <class Visitor>
-  void for_each(Visitor visit) {
+  void for_each(const Visitor& visit) {
     for (auto* next = entries_.around(0).above; next;) {
       const std::uintptr_t address = next->address;
       visit(*next->value);
