@@ -102,6 +102,10 @@ class AmdDevice final : public v2::Device {
     return BatchQueue::create(gpu_, hardware_queues_, copy_kernel_.get(), use);
   }
 
+  v2::KernelResources resources(const Kernel& kernel) override {
+    return static_cast<const LoadedKernel&>(kernel).resources();
+  }
+
  private:
   Gpu gpu_;
   std::span<const GpuAgent> agents_;

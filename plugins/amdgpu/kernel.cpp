@@ -69,6 +69,8 @@ Result<LoadedKernel> LoadedKernel::create(std::string_view name,
   kernel.shared_bytes_ = description.shared_bytes;
   kernel.max_dynamic_shared_bytes_ = device.max_shared_bytes - description.shared_bytes;
   kernel.private_bytes_ = description.private_bytes + stack_bytes;
+  kernel.vector_registers_ = metadata.vector_registers;
+  kernel.scalar_registers_ = metadata.scalar_registers;
 
   kernel.parameters_ = metadata.parameters;
   for (std::size_t i = 0; i < metadata.parameters.size(); ++i) {

@@ -3,7 +3,7 @@
 
 #include <hsa/hsa.h>
 
-#include "baton/plugin.h"
+#include "baton/v2/plugin.h"
 #include "plugins/amdgpu/code_object.h"
 
 namespace baton::amdgpu {
@@ -17,6 +17,9 @@ class LoadedKernel : public Kernel {
 
   std::string_view name() const { return name_; }
   std::size_t kernarg_bytes() const { return kernarg_bytes_; }
+  v2::KernelResources resources() const {
+    return {vector_registers_, scalar_registers_, private_bytes_, shared_bytes_};
+  }
 
   // A launch that breaks a limit would stop its hardware queue for good, so it is refused here.
   Result<> check(const Launch& launch) const {
@@ -47,6 +50,8 @@ class LoadedKernel : public Kernel {
   std::uint32_t shared_bytes_ = 0;
   std::uint32_t max_dynamic_shared_bytes_ = 0;
   std::uint32_t private_bytes_ = 0;
+  std::uint32_t vector_registers_ = 0;
+  std::uint32_t scalar_registers_ = 0;
   HiddenArguments hidden_ = HiddenArguments::none;
   bool parameters_are_words_ = true;  // Eight bytes each and without gaps, as OpenMP's are.
 };

@@ -86,6 +86,8 @@ class MetadataReader : public msgpack::null_visitor {
       if (key() == ".kernarg_segment_size") return &kernel_.kernarg_bytes;
       if (key() == ".kernarg_segment_align") return &kernel_.kernarg_alignment;
       if (key() == ".max_flat_workgroup_size") return &kernel_.max_group_size;
+      if (key() == ".vgpr_count") return &kernel_.vector_registers;
+      if (key() == ".sgpr_count") return &kernel_.scalar_registers;
     }
     return nullptr;
   }

@@ -21,6 +21,8 @@ struct KernelMetadata {
   std::uint32_t kernarg_bytes = 0;
   std::uint32_t kernarg_alignment = 0;
   std::uint32_t max_group_size = 0;
+  std::uint32_t vector_registers = 0;  // Accumulation registers included.
+  std::uint32_t scalar_registers = 0;
   bool needs_apertures = false;  // Only code for GPUs before gfx9 does.
 };
 

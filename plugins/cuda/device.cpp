@@ -99,6 +99,20 @@ void* CudaDevice::find_pinned(const void* host, std::size_t size) {
   });
 }
 
+v2::KernelResources CudaDevice::resources(const Kernel& kernel) {
+  if (!context_.enter()) return {};
+  const auto ask = [&](int attribute) -> std::optional<std::uint32_t> {
+    int value = 0;
+    if (!context_.call(context_.driver().get_function_attribute, &value, attribute,
+                       static_cast<const CudaKernel&>(kernel).handle))
+      return std::nullopt;
+    return value;
+  };
+  return {.registers = ask(api::function_registers),
+          .scratch_bytes = ask(api::function_local_bytes),
+          .shared_bytes = ask(api::function_static_shared)};
+}
+
 // cuMemcpyPeerAsync works between any two GPUs. Without peer access it goes through host memory.
 Result<bool> CudaDevice::reach(v2::Device& owner, const void* /*address*/) {
   if (&owner == this) return true;

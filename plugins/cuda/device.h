@@ -35,6 +35,7 @@ class CudaDevice final : public v2::Device {
   Result<bool> reach(v2::Device& owner, const void* address) override;
   Result<std::unique_ptr<Module>> load(Image image) override;
   Result<std::unique_ptr<v2::Queue>> create_queue(QueueUse use) override;
+  v2::KernelResources resources(const Kernel& kernel) override;
 
  private:
   Result<> set_limit(int limit, std::string_view what, std::optional<std::uint64_t> bytes);

@@ -95,9 +95,10 @@ class ProfileObserver final : public Observer {
   void ended(const Activity& activity) override {
     event_.facts.queue = activity.queue_number;
     event_.on_devices = device_events_;
-    Profile::current()->record({activity.name, number_of(activity.device), activity.location,
-                                activity.caller, activity.kernel, is_link_, lateness_},
-                               items_, event_);
+    Profile::current()->record(
+        {activity.name, number_of(activity.device), activity.location, activity.caller,
+         activity.kernel, is_link_, lateness_, activity.device},
+        items_, event_);
     clear_for_reuse(items_, device_events_);
   }
 

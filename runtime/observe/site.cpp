@@ -61,8 +61,15 @@ std::string describe_item(const SiteItem& item) {
                      flag(SiteItem::implicit, R"(,"implicit":true)"));
 }
 
-std::string describe_kernel(const KernelPlan& kernel) {
-  return fmt::format(R"(,"kernel":{{"name":{}}})", quote(kernel.name));
+std::string describe_kernel(const KernelPlan& kernel, const ObservedDevice& device) {
+  const v2::KernelResources used = device.context.device().resources(*kernel.kernel);
+  std::string text = R"(,"kernel":{"name":)" + quote(kernel.name);
+  for (const auto& [key, value] : {std::pair("registers", used.registers),
+                                   {"scalar_registers", used.scalar_registers},
+                                   {"scratch", used.scratch_bytes},
+                                   {"shared", used.shared_bytes}})
+    if (value) text += fmt::format(R"(,"{}":{})", key, *value);
+  return text + '}';
 }
 
 }  // namespace
@@ -99,7 +106,7 @@ SiteText describe_site(const Site& site, std::span<const SiteItem> items) {
           R"("kind":"{}","device":{},"file":{},"line":{},"function":{},"address":{},"items":[{}]{}{})",
           site.kind, site.device, quote(place.file), std::max(place.line, 0L),
           quote(place.function), quote(place.address), list, link,
-          site.kernel ? describe_kernel(*site.kernel) : "")};
+          site.kernel ? describe_kernel(*site.kernel, *site.kernel_device) : "")};
 }
 
 std::string describe_device(const ObservedDevice& device) {

@@ -22,6 +22,7 @@ struct Site {
   const KernelPlan* kernel = nullptr;
   bool is_link = false;
   Lateness lateness = nullptr;
+  const ObservedDevice* kernel_device = nullptr;
 
   bool operator==(const Site&) const = default;
 };

@@ -12,7 +12,13 @@ constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
 constexpr uint8_t kEntryPoint = 0x10;  // In st_other.
 
 // Attributes in .nv.info sections.
-enum : uint8_t { kMaxThreadsRecord = 0x05, kImports = 0x0f, kParameter = 0x17, kRegisters = 0x2f };
+enum : uint8_t {
+  kMaxThreadsRecord = 0x05,
+  kImports = 0x0f,
+  kFrameSize = 0x11,
+  kParameter = 0x17,
+  kRegisters = 0x2f
+};
 constexpr uint8_t kAcceleratedTarget = 0x09;  // In .nv.compat.
 
 // The image comes with no length, so its headers are all there is to go by.
@@ -105,8 +111,11 @@ class CubinReader {
     }
     for (const std::string_view payload : payloads(contents(".nv.info"), kRegisters))
       if (value_at<uint32_t>(payload, 0) == symbol_index)
-        kernel.max_threads =
-            std::min(kernel.max_threads, threads_with_registers(value_at<uint32_t>(payload, 4)));
+        kernel.registers = value_at<uint32_t>(payload, 4);
+    kernel.max_threads = std::min(kernel.max_threads, threads_with_registers(kernel.registers));
+    for (const std::string_view payload : payloads(contents(".nv.info"), kFrameSize))
+      if (value_at<uint32_t>(payload, 0) == symbol_index)
+        kernel.local_bytes = value_at<uint32_t>(payload, 4);
     for (const std::string_view payload : payloads(info, kImports)) {
       for (const uint32_t index : rows_of<uint32_t>(payload)) {
         const auto symbol = value_at<Elf64_Sym>(contents(".symtab"), index * sizeof(Elf64_Sym));

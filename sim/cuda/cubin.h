@@ -17,6 +17,8 @@ struct CubinKernel {
   std::vector<Parameter> parameters;
   uint32_t max_threads = 1024;  // By its launch bounds and its registers.
   uint32_t static_shared_bytes = 0;
+  uint32_t registers = 0;
+  uint32_t local_bytes = 0;
   bool uses_heap = false;
 };
 

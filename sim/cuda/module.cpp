@@ -298,7 +298,13 @@ BATON_SIM_EXPORT cuModuleGetGlobal_v2(const void** address, size_t* size, const 
   return Success;
 }
 
-enum FunctionAttribute { kMaxThreads = 0, kStaticShared = 1, kMaxDynamicShared = 8 };
+enum FunctionAttribute {
+  kMaxThreads = 0,
+  kStaticShared = 1,
+  kLocalBytes = 3,
+  kRegisterCount = 4,
+  kMaxDynamicShared = 8
+};
 
 BATON_SIM_EXPORT cuFuncGetAttribute(unsigned* value, int attribute, const void* handle) {
   BATON_SIM_ENTER(Driver);
@@ -307,6 +313,10 @@ BATON_SIM_EXPORT cuFuncGetAttribute(unsigned* value, int attribute, const void* 
     *value = function->kernel.max_threads;
   else if (attribute == kStaticShared)
     *value = function->kernel.static_shared_bytes;
+  else if (attribute == kLocalBytes)
+    *value = function->kernel.local_bytes;
+  else if (attribute == kRegisterCount)
+    *value = function->kernel.registers;
   else if (attribute == kMaxDynamicShared)
     *value = function->dynamic_shared_limit;
   else

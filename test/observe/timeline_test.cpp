@@ -204,6 +204,20 @@ TEST_P(DeviceEvents, ThreadsAndNowaitOnTwoDevicesKeepTheirTracksApart) {
   }
 }
 
+TEST_P(GpuEvents, AKernelTellsWhatItUses) {
+  const auto facts_of = [&](const char* name) {
+    const Timeline timeline = timeline_of(command(name));
+    return timeline.sites.at(timeline.calls("target").at(0)["site"]).at("kernel");
+  };
+  const nlohmann::json small = facts_of("shaped"), large = facts_of("uses_scratch");
+  EXPECT_GT(small.at("registers"), 0);
+  EXPECT_LT(small.at("registers"), 256);
+  EXPECT_EQ(small.contains("scalar_registers"), GetParam().name != "cuda");
+  EXPECT_LT(small.at("shared"), 65536);
+  EXPECT_LT(small.at("scratch"), 400);
+  EXPECT_GE(large.at("scratch"), 400);
+}
+
 // There are more links than a queue takes, or keeps times for.
 TEST_P(GpuEvents, TheLinksOfAChainFollowEachOtherOnOneTrack) {
   const Timeline timeline = timeline_of(with_tasks(command("a_chain", {{"COUNT", "100"}})));

@@ -192,6 +192,18 @@ CASE(shaped) {
   CHECK_EQUAL(values[191], 1);
 }
 
+// Its array is indexed at run time, so it cannot be in registers.
+CASE(uses_scratch) {
+  int value = 7;
+#pragma omp target teams distribute parallel for num_teams(1) map(tofrom : value)
+  for (int once = 0; once < 1; ++once) {
+    volatile int own[100];
+    for (int i = 0; i < 100; ++i) own[i] = i;
+    value = own[value] + ON_DEVICE;
+  }
+  CHECK_EQUAL(value, 8);
+}
+
 // Prints the nanoseconds for which each kernel ran.
 CASE(spins) {
   for (long i = count(); i > 0; --i) {

@@ -57,6 +57,14 @@ struct GpuPolicy {
   bool arguments_on_device = false;
 };
 
+// What a kernel takes of the device, for the profile. Absent where the plugin cannot tell.
+struct KernelResources {
+  std::optional<std::uint32_t> registers;         // For each thread.
+  std::optional<std::uint32_t> scalar_registers;  // For each wave.
+  std::optional<std::uint32_t> scratch_bytes;     // For each thread.
+  std::optional<std::uint32_t> shared_bytes;      // For each group, without a launch's own.
+};
+
 // Runs batches in the order of their submission: each starts when the one before it has completed,
 // and sees its writes. A completed batch's writes are visible to the host and to every queue.
 //
@@ -125,6 +133,9 @@ class Device {
 
   virtual Result<std::unique_ptr<Module>> load(Image image) = 0;
   virtual Result<std::unique_ptr<Queue>> create_queue(QueueUse use) = 0;
+
+  // For a kernel of one of this device's modules. It may call the driver.
+  virtual KernelResources resources(const Kernel& /*kernel*/) { return {}; }
 };
 
 // Creating a plugin makes no driver call.
