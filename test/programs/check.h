@@ -1,5 +1,5 @@
-// Checks for the test programs, in C and C++. Use them on the host only: printf does not link for
-// every GPU.
+// Checks for the test programs, in C and C++. Use them on the host only: these programs do not link
+// the device library, which printf needs on AMD.
 #pragma once
 
 #include <omp.h>
