@@ -7,8 +7,9 @@
 
 namespace baton {
 
-// The device memory that a launch's hidden argument points to: a header, then a buffer for
-// reductions across teams. Each launch has its own, so concurrent ones share nothing.
+// The device memory that a launch's hidden argument points to: a header, a buffer for reductions
+// across teams, and the teams' `dyn_groupprivate` blocks if those fell back to device memory. Each
+// launch has its own, so concurrent ones share nothing.
 using LaunchEnvironmentHeader = std::array<std::uint64_t, 8>;
 
 // The hidden argument of a launch that needs no environment.
@@ -27,22 +28,36 @@ struct KernelPlan {
   // construct holds it until the kernel has finished.
   std::mutex* shared_reduction_scratch = nullptr;
 
-  // Header and buffer; 0 if the launch needs no environment.
-  std::size_t environment_bytes(const Launch& launch) const {
-    const std::size_t teams = has_clang23_environment ? launch.groups[0] : reduction_teams;
-    const std::size_t buffer_bytes = teams * reduction_bytes_per_team;
-    const bool reports_shared_size = has_clang23_environment && launch.dynamic_shared_bytes > 0;
-    return buffer_bytes || reports_shared_size ? sizeof(LaunchEnvironmentHeader) + buffer_bytes : 0;
+  // 0 if the launch needs no environment.
+  std::size_t environment_bytes(const Launch& launch, TeamBlock block = {}) const {
+    if (block.fallback == SharedFallback::device_memory)
+      return team_blocks_offset(launch) + std::size_t{launch.groups[0]} * block.bytes;
+    const std::size_t buffer_bytes = reduction_buffer_bytes(launch);
+    const bool reports_block =
+        has_clang23_environment && (block.bytes > 0 || block.fallback != SharedFallback::none);
+    return buffer_bytes || reports_block ? sizeof(LaunchEnvironmentHeader) + buffer_bytes : 0;
   }
 
   // What to upload to the start of the environment, which lies at this device address.
-  LaunchEnvironmentHeader environment_header(const Launch& launch, std::uintptr_t address) const {
+  LaunchEnvironmentHeader environment_header(const Launch& launch, std::uintptr_t address,
+                                             TeamBlock block = {}) const {
     const std::uint64_t buffer = address + sizeof(LaunchEnvironmentHeader);
-    // {buffer, fallback memory, u32 finished teams, u32 dynamic shared bytes}
-    if (has_clang23_environment)
-      return {buffer, 0, std::uint64_t{launch.dynamic_shared_bytes} << 32};
     // {two u32 counters, buffer}
-    return {0, buffer};
+    if (!has_clang23_environment) return {0, buffer};
+    // {buffer, the teams' blocks, u32 finished teams, u32 bytes of a block, u8 fallback}
+    const bool has_blocks = block.fallback == SharedFallback::device_memory;
+    return {buffer, has_blocks ? address + team_blocks_offset(launch) : 0,
+            std::uint64_t{block.bytes} << 32, static_cast<std::uint64_t>(block.fallback)};
+  }
+
+  std::size_t reduction_buffer_bytes(const Launch& launch) const {
+    const std::size_t teams = has_clang23_environment ? launch.groups[0] : reduction_teams;
+    return teams * reduction_bytes_per_team;
+  }
+
+  std::size_t team_blocks_offset(const Launch& launch) const {
+    const std::size_t end = sizeof(LaunchEnvironmentHeader) + reduction_buffer_bytes(launch);
+    return end + -end % allocation_alignment;
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "common/base/report.h"
 
@@ -29,16 +30,55 @@ std::uint64_t choose_threads(const KernelTraits& kernel, std::uint64_t asked_thr
   return capped(capped(threads, kernel.max_threads), kernel.hardware.max_group_size);
 }
 
+SharedFallback asked_fallback(const abi::KernelArguments& region) {
+  constexpr std::uint64_t mask = abi::kernel_flag::shared_memory_fallback;
+  return static_cast<SharedFallback>((region.flags & mask) >> std::countr_zero(mask));
+}
+
+// For a request that does not fit: succeeds if the kernel can do without shared memory.
+[[gnu::cold]] Result<> check_fallback(const KernelTraits& kernel,
+                                      const abi::KernelArguments& region, std::uint32_t asked_bytes,
+                                      const DeviceInfo& device) {
+  constexpr std::uint32_t first_version_with_fallbacks = 5;  // Clang 23.
+  const SharedFallback fallback = asked_fallback(region);
+  std::string_view obstacle;
+  if (fallback != SharedFallback::none && asked_bytes == region.dynamic_shared_bytes) {
+    if (fallback > SharedFallback::device_memory) {
+      obstacle = "; its fallback is one that Baton does not know";
+    } else if (region.version < first_version_with_fallbacks) {
+      obstacle = "; kernels can take a fallback only from clang 23 on";
+    } else if (kernel.mode == ExecutionMode::bare) {
+      obstacle = "; a bare kernel cannot take a fallback";
+    } else {
+      return {};
+    }
+  }
+  const std::string taken =
+      kernel.static_shared_bytes == 0
+          ? ""
+          : fmt::format(", of which the kernel takes {}", format_bytes(kernel.static_shared_bytes));
+  return fail("it asks for {} of shared memory per team, and the device has {}{}{}",
+              format_bytes(asked_bytes), format_bytes(device.max_shared_bytes), taken, obstacle);
+}
+
 }  // namespace
+
+TeamBlock team_block(const abi::KernelArguments& region, const Launch& launch) {
+  if (launch.dynamic_shared_bytes >= region.dynamic_shared_bytes)
+    return {launch.dynamic_shared_bytes};
+  const SharedFallback fallback = asked_fallback(region);
+  return {fallback == SharedFallback::device_memory ? region.dynamic_shared_bytes : 0, fallback};
+}
 
 Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& region,
                       const DeviceInfo& device, const v2::DeviceProperties& properties,
                       const LaunchSettings& settings, Launch& launch) {
   launch.dynamic_shared_bytes =
       std::max(region.dynamic_shared_bytes, settings.dynamic_shared_bytes);
-  if (launch.dynamic_shared_bytes > device.max_shared_bytes) [[unlikely]]
-    return fail("it asks for {} of shared memory per team, and the device has {}",
-                format_bytes(launch.dynamic_shared_bytes), format_bytes(device.max_shared_bytes));
+  if (std::uint64_t{launch.dynamic_shared_bytes} + kernel.static_shared_bytes >
+      device.max_shared_bytes) [[unlikely]]
+    BATON_TRY(
+        check_fallback(kernel, region, std::exchange(launch.dynamic_shared_bytes, 0), device));
 
   const std::uint32_t asked_teams = abi::is_absent_clause(region.teams[0]) ? 1 : region.teams[0];
   const std::uint32_t asked_threads =

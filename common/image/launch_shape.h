@@ -22,10 +22,24 @@ struct KernelTraits {
   std::uint32_t min_threads = 0;
   std::uint32_t max_threads = 0;
   KernelInfo hardware;
+  std::uint32_t static_shared_bytes = 0;
 };
 
+// What `dyn_groupprivate` gives each team when its request does not fit in shared memory. The
+// numbering is the compiler's, and the device runtime's.
+enum class SharedFallback : std::uint8_t { none = 0, null = 1, device_memory = 2 };
+
+// Each team's `dyn_groupprivate` block, as the kernel is told of it.
+struct TeamBlock {
+  std::uint32_t bytes = 0;
+  SharedFallback fallback = SharedFallback::none;
+};
+
+// For a launch that shape_region has shaped from this region.
+TeamBlock team_block(const abi::KernelArguments& region, const Launch& launch);
+
 // Sets the launch's groups, group size and dynamic shared memory from a region's clauses. Fails if
-// the device has too little shared memory, or if iterations would be left out.
+// shared memory is too small and the region has no fallback, or if iterations would be left out.
 Result<> shape_region(const KernelTraits& kernel, const abi::KernelArguments& region,
                       const DeviceInfo& device, const v2::DeviceProperties& properties,
                       const LaunchSettings& settings, Launch& launch);

@@ -15,6 +15,13 @@ Result<const char*> uid_of(int device_number) {
   return device ? device->info->uid.c_str() : initial_device_uid;
 }
 
+// Only a whole team (omp_access_cgroup) can share such memory, and the host has none.
+Result<std::size_t> groupprivate_limit(int device_number, int access_group) {
+  constexpr int contention_group = 0;
+  const ChosenDevice* device = BATON_TRY(device_list().find(device_number));
+  return device && access_group == contention_group ? device->info->max_shared_bytes : 0;
+}
+
 Result<> print_info(int device_number) {
   const ChosenDevice* device = BATON_TRY(device_list().find(device_number));
   if (!device) return fail("device {} is the host", device_number);
@@ -76,6 +83,10 @@ BATON_EXPORT int omp_get_device_from_uid(const char* uid) {
   for (int device = 0; uid && device <= device_list().count(); ++device)
     if (const auto known = uid_of(device); known && std::string_view(*known) == uid) return device;
   return abi::invalid_device;
+}
+
+BATON_EXPORT std::size_t omp_get_gprivate_limit(int device, int access_group) {
+  return value_or_warn<std::size_t>(__func__, groupprivate_limit(device, access_group), 0);
 }
 
 // Unlike the other routines, this returns 1 for success.

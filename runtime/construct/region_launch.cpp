@@ -36,7 +36,8 @@ Result<const KernelPlan*> RegionLaunch::prepare(const void* key,
     const DeviceContext& context = device_.context();
     BATON_TRY(shape_region(kernel.traits, arguments, context.info(), context.properties(),
                            context.settings().launch, launch_));
-    environment_bytes_ = kernel.environment_bytes(launch_);
+    team_block_ = team_block(arguments, launch_);
+    environment_bytes_ = kernel.environment_bytes(launch_, team_block_);
   }
   return &kernel;
 }
@@ -48,7 +49,7 @@ void RegionLaunch::pass_arguments(Mapping& mapping) {
   std::uint64_t hidden = no_launch_environment;
   if (environment_bytes_ > 0) {
     hidden = reinterpret_cast<std::uintptr_t>(mapping.new_storage().back().storage.address);
-    environment_header_ = region_.plan->environment_header(launch_, hidden);
+    environment_header_ = region_.plan->environment_header(launch_, hidden, team_block_);
   }
   launch_.arguments = visible;
   if (version_ != version_with_hidden_argument_last) {

@@ -33,6 +33,7 @@ class RegionLaunch {
   Launch& launch_;
   Region region_;
   std::uint32_t version_ = 0;  // Of the compiler's arguments.
+  TeamBlock team_block_;
   std::size_t environment_bytes_ = 0;
   LaunchEnvironmentHeader environment_header_ = {};
   std::vector<const std::uint64_t*> argument_addresses_;

@@ -5,7 +5,7 @@
 
 #include "common/backend/backend.h"
 #include "common/base/setting_values.h"
-#include "common/image/launch_shape.h"
+#include "common/image/kernel_plan.h"
 
 namespace baton::test {
 namespace {
@@ -160,6 +160,42 @@ TEST(LaunchShape, AKernelWithoutALoopCoversItsIterationsOrFails) {
   region.teams[0] = 2;
   region.trip_count = 1000;
   EXPECT_FALSE(shape_region(kernel, region, device, amd, {}, launch));
+}
+
+TEST(LaunchShape, SharedMemoryThatDoesNotFitFallsBackAsAsked) {
+  constexpr std::uint64_t aborts = 0, is_null = 4, is_device_memory = 8;
+  KernelPlan plan{.traits = {.mode = ExecutionMode::spmd, .static_shared_bytes = 100},
+                  .reduction_bytes_per_team = 8,
+                  .has_clang23_environment = true};
+  Launch launch;
+  TeamBlock block;
+  const auto shape = [&](std::uint32_t bytes, std::uint64_t flags, std::uint32_t version = 5) {
+    const abi::KernelArguments region{
+        .version = version, .flags = flags, .teams = {3}, .dynamic_shared_bytes = bytes};
+    const bool fits =
+        shape_region(plan.traits, region, {.max_shared_bytes = 1000}, amd, {}, launch).has_value();
+    block = team_block(region, launch);
+    return fits;
+  };
+  const auto header = [&] { return plan.environment_header(launch, 0x1000, block); };
+
+  ASSERT_TRUE(shape(900, is_device_memory));
+  EXPECT_EQ(launch.dynamic_shared_bytes, 900);
+  EXPECT_EQ(header(), (LaunchEnvironmentHeader{0x1040, 0, 900ULL << 32, 0}));
+  ASSERT_TRUE(shape(901, is_device_memory));
+  EXPECT_EQ(launch.dynamic_shared_bytes, 0);
+  EXPECT_EQ(header(), (LaunchEnvironmentHeader{0x1040, 0x1100, 901ULL << 32, 2}));
+  EXPECT_EQ(plan.environment_bytes(launch, block), 0x100 + 3 * 901);
+  plan.reduction_bytes_per_team = 0;
+  ASSERT_TRUE(shape(901, is_null));
+  EXPECT_EQ(header(), (LaunchEnvironmentHeader{0x1040, 0, 0, 1}));
+  EXPECT_EQ(plan.environment_bytes(launch, block), sizeof(LaunchEnvironmentHeader));
+
+  EXPECT_FALSE(shape(901, aborts));
+  EXPECT_FALSE(shape(901, is_null | is_device_memory));
+  EXPECT_FALSE(shape(901, is_device_memory, 3));
+  plan.traits.mode = ExecutionMode::bare;
+  EXPECT_FALSE(shape(901, is_device_memory));
 }
 
 TEST(LaunchShape, SettingsAndTheKernelCapIt) {

@@ -52,6 +52,8 @@ const Matrix by_default{defaults, in_matrix, on_baton};
 const bool has_corners =
     (register_program(by_default, "corners 19,22 host,amdgpu,cuda cases"), true);
 
+const bool has_groupprivate = (register_program(by_default, "groupprivate 23 amdgpu cases"), true);
+
 // The cases with deferred constructs run once more, with libbaton-tasks.so in front of libomp.
 const Matrix with_task_library{
     {{"host_tasks", "host", "x86_64"},
