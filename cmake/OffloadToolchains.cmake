@@ -5,6 +5,7 @@
 #   BATON_STOCK_VERSIONS      those of them that have a stock libomptarget
 #   BATON_CLANG_<N>_DIR       the folder with bin/clang, bin/clang++, stock/ and libomp/
 #   BATON_CLANG_<N>_TARGETS   which of x86_64, gfx90a, gfx942 and sm_90 it can build for here
+#   BATON_FLANG_VERSIONS      the flangs found, each in BATON_TOOLCHAINS/flang-<N>
 #   BATON_CUDA_ROOT           a CUDA toolkit (bin/ptxas, include/cuda.h), or false
 #   BATON_ROCM_BITCODE        the folder of AMD's device libraries, or false
 #   BATON_DEVICE_LIBRARIES    a folder of the build tree that adds to them every GPU that clang 19
@@ -12,6 +13,7 @@
 include(OffloadDeviceLibraries)
 
 set(BATON_KNOWN_CLANG_VERSIONS 16 17 18 19 20 21 22 23)
+set(BATON_KNOWN_FLANG_VERSIONS 19 22)
 option(BATON_REQUIRE_TOOLCHAINS "Fail if any compiler that the tests can use is missing" OFF)
 
 if(DEFINED ENV{BATON_TOOLCHAINS})
@@ -97,6 +99,15 @@ function(baton_find_toolchains)
     set(BATON_CLANG_${version}_DIR "${folder}" CACHE INTERNAL "")
     set(BATON_CLANG_${version}_TARGETS "${targets}" CACHE INTERNAL "")
   endforeach()
+  set(flangs "")
+  foreach(version IN LISTS BATON_KNOWN_FLANG_VERSIONS)
+    if(version IN_LIST found AND EXISTS "${BATON_TOOLCHAINS}/flang-${version}/targets")
+      list(APPEND flangs ${version})
+    else()
+      list(APPEND missing flang-${version})
+    endif()
+  endforeach()
+  set(BATON_FLANG_VERSIONS "${flangs}" CACHE INTERNAL "")
   set(BATON_CLANG_VERSIONS "${found}" CACHE INTERNAL "")
   set(BATON_STOCK_VERSIONS "${with_stock}" CACHE INTERNAL "")
 

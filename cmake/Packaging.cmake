@@ -8,7 +8,7 @@ install(FILES "${package_files}/BatonConfig.cmake" "${package_files}/BatonOffloa
         DESTINATION lib/cmake/Baton)
 install(FILES "${package_files}/modulefile" DESTINATION share/baton/modulefiles/baton
         RENAME ${PROJECT_VERSION})
-install(FILES examples/saxpy.c DESTINATION share/baton/examples)
+install(FILES examples/saxpy.c examples/heat.f90 DESTINATION share/baton/examples)
 install(DIRECTORY examples/cmake examples/plugin DESTINATION share/baton/examples)
 install(DIRECTORY docs/ DESTINATION share/doc/baton)
 install(FILES LICENSE DESTINATION share/doc/baton RENAME copyright)

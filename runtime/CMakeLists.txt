@@ -28,3 +28,5 @@ target_compile_definitions(baton_tasks PRIVATE _GNU_SOURCE)
 target_link_libraries(baton_tasks PRIVATE ${CMAKE_DL_LIBS})
 baton_loadable_library(baton_tasks FILE libbaton-tasks.so)
 add_dependencies(omptarget baton_tasks)
+
+add_subdirectory(flang)

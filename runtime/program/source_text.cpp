@@ -67,6 +67,8 @@ std::string source_line(const abi::SourceLocation* location) {
 
 std::string mapped_expression(const char* name) {
   if (!name || !find_loaded_object(name) || name[0] != ';') return "";
+  // Flang puts the file first, and as an absolute path, which no expression starts like.
+  if (name[1] == '/') return std::string(source_field(name, 1));
   const std::string_view fields = name + 1;  // "expression;file;line;column;;"
   return std::string(unless_unknown(fields.substr(0, separator_after_code(fields))));
 }
