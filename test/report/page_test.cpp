@@ -29,7 +29,7 @@ class Page : public Report {
     if (geteuid() == 0) browser.arguments.emplace_back("--no-sandbox");
     const std::string document = expect_end(browser, 0).out;
     const std::size_t start = document.find("\nsaid\n") + 6;
-    return split(document.substr(start, document.rfind("\n", document.find("</body>")) - start),
+    return split(document.substr(start, document.rfind('\n', document.find("</body>")) - start),
                  '\n');
   }
 };
