@@ -22,7 +22,7 @@ struct KernelTraits {
   std::uint32_t min_threads = 0;
   std::uint32_t max_threads = 0;
   KernelInfo hardware;
-  std::uint32_t static_shared_bytes = 0;
+  std::uint32_t static_shared_bytes = 0;  // 0 if it is not known.
 };
 
 // What `dyn_groupprivate` gives each team when its request does not fit in shared memory. The

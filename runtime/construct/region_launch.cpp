@@ -33,8 +33,16 @@ Result<const KernelPlan*> RegionLaunch::prepare(const void* key,
   const KernelPlan& kernel = *region_.plan;
   launch_.kernel = kernel.kernel;
   if (!device_.is_cpu()) {
-    const DeviceContext& context = device_.context();
-    BATON_TRY(shape_region(kernel.traits, arguments, context.info(), context.properties(),
+    DeviceContext& context = device_.context();
+    KernelTraits traits = kernel.traits;
+    if (arguments.dynamic_shared_bytes > 0) [[unlikely]] {
+      // Asking may call the driver, so it is done only where the answer matters, and once.
+      if (!known.static_shared_bytes)
+        known.static_shared_bytes =
+            context.device().resources(*kernel.kernel).shared_bytes.value_or(0);
+      traits.static_shared_bytes = *known.static_shared_bytes;
+    }
+    BATON_TRY(shape_region(traits, arguments, context.info(), context.properties(),
                            context.settings().launch, launch_));
     team_block_ = team_block(arguments, launch_);
     environment_bytes_ = kernel.environment_bytes(launch_, team_block_);

@@ -27,6 +27,7 @@ class RegionLaunch {
     const void* key = nullptr;
     std::uint64_t epoch = Registry::no_epoch;
     Region region;
+    std::optional<std::uint32_t> static_shared_bytes;
   };
 
   TargetDevice& device_;

@@ -56,6 +56,14 @@ CASE(too_much_is_device_memory_by_default) {
   CHECK_EQUAL(total, 5 * teams);
 }
 
+// The device runtime's own variables leave less than all of the GPU's 64 KiB.
+CASE(what_does_not_fit_beside_the_kernel_falls_back) {
+  struct Seen seen[teams];
+#pragma omp target teams num_teams(teams) dyn_groupprivate(65536) map(from : seen)
+  use_block(seen);
+  check_blocks(seen, 65536, 0);
+}
+
 CASE(too_much_may_be_null) {
   struct Seen seen[teams];
 #pragma omp target teams num_teams(teams) dyn_groupprivate(fallback(null) : too_much) \
