@@ -20,6 +20,15 @@ const bool is_registered =
     (register_program(matrix, "fortran " + versions + " host,amdgpu cases"),
      register_program(matrix, "heat " + versions + " host,amdgpu whole"), true);
 
+TEST(Fortran, NowaitRunsWithTheTaskLibrary) {
+  if (!contains(versions, "22")) GTEST_SKIP() << "no flang 22: run scripts/toolchains";
+  for (const Configuration& each : matrix.configurations) {
+    const Program program{"fortran", 22, each.folder};
+    if (each.ordinary_driver && is_built_for(program.clang, each))
+      expect_pass(with_tasks(program.on_baton(each.plugin, {"nowait_chain"})));
+  }
+}
+
 // Without a flang the tests above do not exist, so this is also the one that says why.
 TEST(Fortran, HostKernelsRunOnStockToo) {
   if (versions.empty()) GTEST_SKIP() << "no flang: run scripts/toolchains";
