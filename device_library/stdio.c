@@ -97,10 +97,20 @@ LIBC_FUNCTION int vfprintf(void* stream, const char* format, va_list arguments) 
   return print(request_packed_printf, stream, format, arguments, SIZE_MAX);
 }
 
-// From clang 20 on, the device runtime's printf calls this.
 LIBC_FUNCTION int vprintf(const char* format, va_list arguments) {
   return vfprintf(stdout, format, arguments);
 }
+
+#if BATON_DIALECT >= 20
+// Not weak: it must replace the device runtime's, which from clang 22 on prints nothing.
+int printf(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const int result = vfprintf(stdout, format, arguments);
+  va_end(arguments);
+  return result;
+}
+#endif
 
 LIBC_FUNCTION int fprintf(void* stream, const char* format, ...) {
   va_list arguments;
