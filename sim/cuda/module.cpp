@@ -102,12 +102,27 @@ bool check_function_array(const Module& module, const std::string& phase) {
   return phase == "init" || end - sizeof(uint64_t) > start;
 }
 
+// Clang 23's kernel environment is shorter than earlier ones.
+bool is_from_clang_23(const Function& function) {
+  return function.module->global(function.name + "_kernel_environment").size() == 40;
+}
+
 // A twin reduces through libomp, but the real kernel needs zeroed counters and a buffer, which its
 // first argument leads to.
 void check_reduction_block(const Function& function, const std::vector<uint64_t>& arguments) {
   const std::string_view environment =
       function.module->global(function.name + "_kernel_environment");
   if (environment.empty() || arguments.empty()) return;
+  if (is_from_clang_23(function)) {
+    // It is the last argument there, and leads to the buffer, another pointer and one counter.
+    const auto per_team = value_at<uint32_t>(environment, 20);
+    if (per_team == 0) return;
+    const auto block = rows_of<uint64_t>(device_bytes(arguments.back(), 3 * sizeof(uint64_t)));
+    if (block.empty() || static_cast<uint32_t>(block[2]) != 0 ||
+        !device_can_address(block[0], per_team))
+      violation("reduction-block", "{} got no zeroed counter with a buffer", function.name);
+    return;
+  }
   const uint64_t needed =
       uint64_t{value_at<uint32_t>(environment, 20)} * value_at<uint32_t>(environment, 24);
   if (needed == 0) return;
@@ -148,6 +163,13 @@ void call_twin(void* entry, std::vector<uint64_t> arguments) {
                                  arguments[4], arguments[5], rest);
 }
 
+// Clang 23's twins take one array, of pointers to their arguments.
+void call_twin_with_array(void* entry, const std::vector<uint64_t>& arguments) {
+  std::vector<const uint64_t*> addresses(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) addresses[i] = &arguments[i];
+  reinterpret_cast<void (*)(const uint64_t**)>(entry)(addresses.data());
+}
+
 // Makes the checks that need the device's memory as the kernel finds it, and gives the job a body.
 void prepare_job(Job& job, const Function& function, const std::vector<uint64_t>& arguments) {
   const Twin* twin = job.twin.get();
@@ -165,6 +187,8 @@ void prepare_job(Job& job, const Function& function, const std::vector<uint64_t>
   check_reduction_block(function, arguments);
   check_indirect_table(*function.module);
   job.body = std::bind_front(call_twin, entry, arguments);
+  if (is_from_clang_23(function))
+    job.body = std::bind_front(call_twin_with_array, entry, arguments);
 }
 
 Operation launch_operation(const std::shared_ptr<Function>& function,
