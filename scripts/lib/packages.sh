@@ -54,43 +54,21 @@ unpack_packages() {
   unpack_downloads "$1"
 }
 
-# read_other_suite FOLDER TYPE SUITE: puts its lists of that type (deb or deb-src) from the system's
-# mirror into FOLDER/apt, leaving its own lists alone, and sets `apt_options` to use them.
-read_other_suite() {
+# unpack_from_suite FOLDER SUITE PACKAGE...: from the system's mirror, leaving its own lists alone.
+unpack_from_suite() {
+  need_apt "${@:3}"
   local apt=$1/apt mirror
   # shellcheck disable=SC2016 # apt expands it.
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
   [[ -n $mirror ]] || { echo "apt knows no Debian mirror: run apt-get update." >&2 && exit 1; }
   mkdir -p "$apt"/{lists/partial,none}
-  echo "$2 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $3 main" \
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" \
     >"$apt/sources.list"
-  apt_options=(-o "Dir::Etc::sourcelist=$apt/sources.list" -o "Dir::Etc::sourceparts=$apt/none"
+  local options=(-o "Dir::Etc::sourcelist=$apt/sources.list" -o "Dir::Etc::sourceparts=$apt/none"
     -o "Dir::State::lists=$apt/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$apt"
     -o APT::Sandbox::User="$(id -un)")
-  apt-get update -qq "${apt_options[@]}"
-}
-
-# unpack_from_suite FOLDER SUITE PACKAGE...
-unpack_from_suite() {
-  need_apt "${@:3}"
-  read_other_suite "$1" deb "$2"
-  download_packages "$1" "${apt_options[@]}" "${@:3}"
+  apt-get update -qq "${options[@]}"
+  download_packages "$1" "${options[@]}" "${@:3}"
   rm -r "$1/apt"
   unpack_downloads "$1"
-}
-
-# unpack_source FOLDER PACKAGE PATH...: those paths of a source package of Debian's unstable suite,
-# into FOLDER/source. That suite changes daily, so this takes the newest version that the mirror has.
-unpack_source() {
-  need_apt "$2"
-  local version paths=("${@:3}")
-  read_other_suite "$1" deb-src sid
-  for version in $(apt-cache showsrc "${apt_options[@]}" "$2" | sed -n 's/^Version: //p' | sort -rV); do
-    if (cd "$1" && apt-get source -qq --download-only --tar-only "${apt_options[@]}" "$2=$version"); then
-      break
-    fi
-  done
-  mkdir "$1/source"
-  tar -xf "$1/$2"_*.orig.tar.xz -C "$1/source" --strip-components=1 --wildcards "${paths[@]/#/*/}"
-  rm -r "$1/apt" "$1/$2"_*
 }
