@@ -1,9 +1,8 @@
 #include "common/rpc/server.h"
 
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 
+#include "common/base/own_thread.h"
 #include "common/base/report.h"
 #include "common/rpc/requests.h"
 
@@ -54,22 +53,10 @@ Result<> Server::allocate_ports() {
 
 Result<> Server::start_thread() {
   exit_delay_.emplace();
-  // The program's signals are for its own threads, except those that this one causes.
-  sigset_t blocked, before;
-  sigfillset(&blocked);
-  for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGPIPE})
-    sigdelset(&blocked, own);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
-  const auto run = [](void* server) -> void* {
-    return static_cast<Server*>(server)->watch_ports(), nullptr;
-  };
-  pthread_t thread{};
-  const int error = pthread_create(&thread, nullptr, run, this);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (error != 0)
-    return fail("cannot start a thread to serve {}: {}", client_name_, std::strerror(error));
-  pthread_setname_np(thread, "baton-rpc");
-  thread_ = thread;
+  const auto thread = start_own_thread<&Server::watch_ports>("baton-rpc", *this);
+  if (!thread)
+    return fail("cannot start a thread to serve {}: {}", client_name_, thread.error().message);
+  thread_ = *thread;
   return {};
 }
 

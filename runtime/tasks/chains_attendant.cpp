@@ -1,10 +1,7 @@
 // The parts of Chains that wait: the attendant, and a parent that is too far ahead.
-#include <pthread.h>
-
-#include <csignal>
-#include <cstring>
 #include <thread>
 
+#include "common/base/own_thread.h"
 #include "common/base/report.h"
 #include "runtime/tasks/chains.h"
 
@@ -32,22 +29,12 @@ bool Chains::needs_attendant() const {
 void Chains::call_attendant() {
   is_attending_ = true;
   if (std::exchange(has_attendant_, true)) return attendant_needed_.notify_one();
-  // The program's signals are for its own threads.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  const auto run = [](void* chains) -> void* {
-    return static_cast<Chains*>(chains)->attend(), nullptr;
-  };
-  pthread_t thread{};
-  const int error = pthread_create(&thread, nullptr, run, this);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (error != 0)
+  const auto thread = start_own_thread<&Chains::attend>("baton-chains", *this);
+  if (!thread)
     report_fatal(fmt::format(
         "cannot start a thread for nowait constructs: {}; BATON_TASKS=off does without it",
-        std::strerror(error)));
-  pthread_setname_np(thread, "baton-chains");
-  pthread_detach(thread);
+        thread.error().message));
+  pthread_detach(*thread);
 }
 
 void Chains::attend() {
