@@ -120,6 +120,31 @@ LIBC_FUNCTION int fprintf(void* stream, const char* format, ...) {
   return result;
 }
 
+// Under _FORTIFY_SOURCE, the host's <stdio.h> puts these in the place of those four.
+LIBC_FUNCTION int __vfprintf_chk(void* stream, int, const char* format, va_list arguments) {
+  return vfprintf(stream, format, arguments);
+}
+
+LIBC_FUNCTION int __vprintf_chk(int, const char* format, va_list arguments) {
+  return vfprintf(stdout, format, arguments);
+}
+
+LIBC_FUNCTION int __fprintf_chk(void* stream, int, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const int result = vfprintf(stream, format, arguments);
+  va_end(arguments);
+  return result;
+}
+
+LIBC_FUNCTION int __printf_chk(int, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const int result = vfprintf(stdout, format, arguments);
+  va_end(arguments);
+  return result;
+}
+
 LIBC_FUNCTION size_t fwrite(const void* data, size_t size, size_t count, void* stream) {
   return size == 0 ? 0 : write_bytes(request_write, stream, data, size * count) / size;
 }

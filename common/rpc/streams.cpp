@@ -1,9 +1,15 @@
 #include "common/rpc/streams.h"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
+#include <thread>
 
+#include "common/base/report.h"
 #include "common/rpc/format.h"
 
 // The C library's list of open streams, which it exports but has no header for.
@@ -32,12 +38,41 @@ bool is_open_stream(const std::FILE* stream) {
   return position != _IO_iter_end();
 }
 
+// That list lacks the streams of open_memstream. They are known by the C library's flags, which
+// start with a magic number and say that there is no file. The address may be any at all.
+bool is_memory_stream(std::FILE* stream) {
+  constexpr std::uint32_t magic = 0xfbad0000, magic_bits = 0xffff0000, has_file = 0x2000;
+  std::uint32_t flags = 0;
+  const iovec to = {&flags, sizeof flags}, from = {stream, sizeof flags};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == sizeof flags &&
+         (flags & (magic_bits | has_file)) == magic;
+}
+
+// The holder of a stream's lock may be waiting for the very kernel that wants to use the stream.
+std::FILE* explain_if_locked(std::FILE* stream) {
+  constexpr int patience_ms = 1000;
+  static constinit std::atomic<bool> has_explained = false;
+  for (int waited_ms = 0; !has_explained; ++waited_ms) {
+    if (ftrylockfile(stream) == 0) {
+      funlockfile(stream);
+      break;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (waited_ms == patience_ms && !has_explained.exchange(true))
+      report(
+          "warning: a kernel is waiting for a stream that a host thread has locked. If that thread "
+          "waits for the kernel, move the region out from between flockfile and funlockfile");
+  }
+  return stream;
+}
+
 // The low two bits, if any is set, name a standard stream.
 Result<std::FILE*> stream_named(std::uint64_t name) {
   const std::array streams = {reinterpret_cast<std::FILE*>(name), stdin, stdout, stderr};
   std::FILE* stream = streams[name & 3];
-  if (!is_open_stream(stream)) return fail("{:#x} is not an open stream", name);
-  return stream;
+  if (!is_open_stream(stream) && !is_memory_stream(stream))
+    return fail("{:#x} is not an open stream", name);
+  return explain_if_locked(stream);
 }
 
 // Where each lane's output goes. A request without a fixed stream begins by naming one.
@@ -48,7 +83,7 @@ Result<Streams> receive_destinations(Port& port, Request request) {
     return Streams(port.lane_count(), stderr);
   if (request != write_to_stream && request != printf_to_stream &&
       request != packed_printf_to_stream)
-    return Streams(port.lane_count(), stdout);
+    return Streams(port.lane_count(), explain_if_locked(stdout));
   Streams streams;
   const Packets names = BATON_TRY(port.receive());
   for (const Packet& packet : names) streams.push_back(BATON_TRY(stream_named(packet[0])));

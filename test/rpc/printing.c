@@ -72,6 +72,31 @@ CASE(lanes_choose_their_streams) {
   CHECK(fgets(text, sizeof text, file) != NULL && strcmp(text, "<2><5>") == 0);
 }
 
+CASE(to_a_memory_stream) {
+  char* text = NULL;
+  size_t size = 0;
+  const size_t stream = (size_t)open_memstream(&text, &size);
+#pragma omp target
+  fprintf((FILE*)stream, "<%d>", ON_DEVICE);
+  CHECK(fclose((FILE*)stream) == 0 && strcmp(text, "<1>") == 0);
+}
+
+// The host keeps its lock until the runtime has written something to standard error.
+CASE(to_a_locked_stream) {
+#pragma omp target update from(constructor_reached_host)  // The constructor needs the stream too.
+  int ends[2];
+  const int real_stderr = dup(STDERR_FILENO);
+  CHECK(pipe(ends) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+  flockfile(stdout);
+#pragma omp target nowait
+  printf("printed %d\n", ON_DEVICE);
+  char text[500];
+  const ssize_t size = read(ends[0], text, sizeof text);
+  CHECK(dup2(real_stderr, STDERR_FILENO) >= 0 && write(STDERR_FILENO, text, size) == size);
+  funlockfile(stdout);
+#pragma omp taskwait
+}
+
 CASE(bad_formats) {
   int count = 7;
   const size_t on_host = (size_t)&count;

@@ -71,6 +71,22 @@ TEST_P(Printing, EachLaneChoosesItsStream) {
   EXPECT_EQ(outcome.err, "<1><4>");
 }
 
+TEST_P(Printing, AStreamMayBeInMemory) { expect_pass(on_baton("to_a_memory_stream")); }
+
+TEST(PrintingOnce, WaitingForALockedStreamIsExplained) {
+  if (const auto why = printing.missing("gfx90a"); !why.empty()) GTEST_SKIP() << why;
+  expect_end(printing.on_baton("amdgpu", {"to_a_locked_stream"}), 0,
+             {"flockfile", "printed 1\nPASS"});
+}
+
+TEST(PrintingOnce, FortifiedSourceLinksAndPrints) {
+  const Program fortified = {"fortified", 19, printing.folder};
+  if (const auto why = fortified.missing("gfx90a"); !why.empty()) GTEST_SKIP() << why;
+  const Outcome outcome = expect_pass(fortified.on_baton("amdgpu", {"prints"}));
+  EXPECT_EQ(outcome.out, "1 2.5 three\nPASS\n");
+  EXPECT_EQ(outcome.err, "4\n");
+}
+
 TEST_P(Printing, ABadFormatCannotHarmTheHost) {
   EXPECT_EQ(expect_pass(on_baton("bad_formats")).out,
             "abc 1\n"
