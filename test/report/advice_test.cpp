@@ -95,6 +95,28 @@ TEST_F(Report, OnlyLatenessThatHasARemedyIsAdvice) {
   EXPECT_TRUE(advice[4].starts_with("app.c:1 ")) << report;
 }
 
+TEST_F(Report, MappingOnceOnEachOfManyDevicesIsNoRepeat) {
+  MadeTrace made;
+  for (int device = 0; device < 8; ++device) {
+    made.site(10, "enter data", R"(,"items":[{"name":"a","size":4096,"new":true,"to":true}])",
+              device, device);
+    made.call(device, 10L * device, 5, R"(,"to":4096)");
+  }
+  const std::string report = report_of(made);
+  EXPECT_TRUE(contains(report, "in 8 calls")) << report;
+  EXPECT_EQ(advice_in(report), Phrases());
+}
+
+TEST_F(Report, AdviceCountsTheBytesOfCallsThatDifferInSize) {
+  MadeTrace made;
+  made.site(10, "update", R"(,"items":[{"name":"a","size":131072,"to":true}])");
+  for (long call = 0; call < 10; ++call)
+    made.call(10, 100 * call, 50,
+              fmt::format(R"(,"to":{0},"staged":{0})", (call == 0 ? 128 : 208) * 1024));
+  const std::string report = squeezed(report_of(made));
+  EXPECT_TRUE(contains(report, "Each call copies 200 KiB through a staging buffer")) << report;
+}
+
 TEST_F(Report, AdviceIsInTheOrderOfWhatItSaves) {
   const std::string afresh = R"(,"items":[{"name":"a","size":4096,"new":true,"to":true}])";
   MadeTrace made;

@@ -24,12 +24,12 @@ class MadeTrace {
                     number, is_simulated));
   }
 
-  // Its id is its line. `more` is further members, each after a comma.
+  // Its id is its line, unless it has its own. `more` is further members, each after a comma.
   void site(int line, const std::string& kind = "target", const std::string& more = "",
-            int device = 0) {
+            int device = 0, std::optional<int> id = {}) {
     add(fmt::format(R"("ph":"M","name":"baton_site","args":{{"id":{0},"kind":"{1}","device":{2},)"
-                    R"("file":"{3}","line":{0},"function":"main"{4}}})",
-                    line, kind, device, file, more));
+                    R"("file":"{3}","line":{5},"function":"main"{4}}})",
+                    id.value_or(line), kind, device, file, more, line));
   }
 
   // Device events belong to the call before them.

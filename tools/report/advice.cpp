@@ -13,7 +13,7 @@ namespace {
 using Row = Summary::Row;
 using Item = Trace::Item;
 
-constexpr std::uint64_t min_repeats = 8;  // In each process, on average.
+constexpr std::uint64_t min_repeats = 8;  // On each device of each process, on average.
 constexpr std::uint64_t min_small_copy_repeats = 100;
 constexpr std::uint64_t min_array_bytes = 1 * KiB;  // Less rides along with a launch for nothing.
 constexpr double max_small_copy_bytes = 4 * KiB;
@@ -51,9 +51,15 @@ double copying_time(const Totals& totals, double bytes) {
   return all * std::min(bytes / std::max(totals.bytes(), 1.0), 1.0);
 }
 
-// What all of a site's calls copy of this item.
+// What all of a site's calls copy of this item. Its size is that of the first call, and the others'
+// are only within a factor of two, so it is scaled by what the site's items add up to.
 double copied_bytes(const Trace::Site& site, const Item& item) {
-  return real(site.totals.calls) * real(item.size) * (item.is_uploaded + item.is_downloaded);
+  const auto as_listed = [&](const Item& each) {
+    return real(site.totals.calls) * real(each.size) * (each.is_uploaded + each.is_downloaded);
+  };
+  double all = 0;
+  for (const Item& each : site.items) all += as_listed(each);
+  return all == 0 ? 0 : as_listed(item) * std::clamp(site.totals.bytes() / all, 0.5, 2.0);
 }
 
 struct RepeatedArrays {
@@ -88,7 +94,7 @@ RepeatedArrays find_repeated_arrays(const Row& row, Waste waste) {
   RepeatedArrays found = {.times = UINT64_MAX};
   std::multimap<std::uint64_t, std::string, std::greater<>> by_size;
   for (const auto& [name, array] : by_name) {
-    if (array.times < min_repeats * row.processes) continue;
+    if (array.times < min_repeats * row.devices) continue;
     found.times = std::min(found.times, array.times);
     found.saving += array.saving;
     by_size.emplace(array.largest_size, name.empty() ? "an array" : '`' + printable(name) + '`');
@@ -158,7 +164,7 @@ Finding map_once(const Row& row, const Surroundings& surroundings) {
   return {fmt::format("{} mapped and copied afresh {} times: if that is the same data each time, "
                       "{}, and copy only what changes.",
                       arrays.subject, format_count(arrays.times), remedy),
-          arrays.saving * (1 - real(row.processes) / real(arrays.times))};
+          arrays.saving * (1 - real(row.devices) / real(arrays.times))};
 }
 
 Finding name_the_direction(const Row& row) {
@@ -217,7 +223,7 @@ Finding pin_host_memory(const Row& row) {
     // A driver stages pageable memory inside the copy, which halves the copy's speed.
     saving += stages ? staging_time(totals, avoidable) : copying_time(totals, left_to_driver) / 2;
   }
-  if (calls < min_repeats * row.processes) return {};
+  if (calls < min_repeats * row.devices) return {};
   const std::string which = calls == row.totals.calls
                                 ? "Each call"
                                 : fmt::format("Each of {} calls", format_count(calls));
@@ -238,7 +244,7 @@ Finding merge_small_copies(const Row& row, const Surroundings& surroundings) {
   const bool is_update = row.place.kind == "update";
   const double bytes = totals.bytes() / std::max(real(totals.calls), 1.0);
   if ((!is_update && row.place.kind != "omp_target_memcpy") || bytes > max_small_copy_bytes ||
-      std::min(totals.waits, totals.calls) < min_small_copy_repeats * row.processes)
+      std::min(totals.waits, totals.calls) < min_small_copy_repeats * row.devices)
     return {};
   // Only a region that runs about as often can carry the data, and only if it is mapped.
   const bool has_carrier = is_update && surroundings.most_region_calls >= totals.calls / 2;

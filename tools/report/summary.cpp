@@ -30,7 +30,7 @@ class RowBuilder {
                            place.line, printable(place.address)}}});
     Draft& draft = drafts_[found->second];
     draft.row.totals += site.totals;
-    if (std::exchange(draft.last_trace, &trace) != &trace) ++draft.row.processes;
+    draft.row.devices += draft.devices.emplace(&trace, site.device).second;
     const auto device = trace.devices.find(site.device);
     draft.row.sites.push_back(
         {&site, device == trace.devices.end() ? std::string_view() : device->second.vendor});
@@ -68,7 +68,7 @@ class RowBuilder {
  private:
   struct Draft {
     Row row;
-    const Trace* last_trace = nullptr;
+    std::set<std::pair<const Trace*, std::int32_t>> devices;
   };
 
   static std::string describe(const Place& place, bool has_unique_name) {

@@ -21,7 +21,7 @@ struct Summary {
     Place place;
     std::string where;  // "qmc.cpp:120", or as near as the trace comes.
     Totals totals;
-    std::uint64_t processes = 0;
+    std::uint64_t devices = 0;  // On which it ran, counted for each process.
     std::vector<Site> sites;
     std::map<KernelFacts, Kernel> kernels;  // A template has several.
 
