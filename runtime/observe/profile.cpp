@@ -269,6 +269,8 @@ class Profile::Buffer {
   std::array<char, buffer_bytes> text_;
 };
 
+const pid_t Profile::loading_process_ = getpid();
+
 // A forked child writes each event at once, since such children mostly end with _exit.
 Profile::Profile(bool is_forked_child)
     : process_(getpid()),
@@ -278,8 +280,9 @@ Profile::Profile(bool is_forked_child)
 void Profile::start() {
   const std::string& pattern = settings().profile_pattern;
   if (pattern.empty()) return;
+  has_started_ = true;
   const Result<>& opened = made_once([] {
-    auto* profile = new Profile(false);
+    auto* profile = new Profile(getpid() != loading_process_);
     auto* result = new Result<>(profile->file_.open());
     if (!*result) return result;
     current_ = profile;
@@ -307,9 +310,18 @@ void Profile::begin_exit() {
   writer.mark_complete();
 }
 
+// The file of an earlier run would otherwise pass for this one's.
+void Profile::warn_if_expected() {
+  const char* pattern = std::getenv("LIBOMPTARGET_PROFILE");
+  if (pattern && *pattern)
+    report(
+        fmt::format("this process offloaded nothing, so it has written no profile to {}", pattern));
+}
+
 // The process is about to end: by a fatal error, by a signal, or after the program's destructors.
 void Profile::finish() {
   Profile* profile = current();
+  if (!profile && !has_started_ && getpid() == loading_process_) return warn_if_expected();
   // A signal may reach a child before it has a profile of its own.
   if (!profile || profile->process_ != getpid()) return;
   profile->writes_at_once_ = true;

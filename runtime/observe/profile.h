@@ -73,9 +73,12 @@ class Profile {
   void flush(TraceFile::Writer& writer);
   static void begin_exit();
   [[gnu::destructor]] static void finish();
+  static void warn_if_expected();
   static void restart_in_child();
 
   static constinit inline std::atomic<Profile*> current_ = nullptr;
+  static constinit inline std::atomic<bool> has_started_ = false;
+  static const pid_t loading_process_;  // Any other is a child that it has forked.
 
   const pid_t process_;
   TraceFile file_;

@@ -115,11 +115,21 @@ TEST_F(Profile, SignalsThatTheProgramHandlesOrIgnoresDoNotEndIt) {
 }
 
 TEST_F(Profile, AForkedChildHasAFileOfItsOwn) {
-  expect_pass(profiled(trace, "forks", 3));
-  std::multiset<std::size_t> sizes;
-  for (const auto& file : std::filesystem::directory_iterator(folder.path()))
-    sizes.insert(events(file.path()).size());
-  EXPECT_EQ(sizes, (std::multiset<std::size_t>{3, 6}));
+  using Sizes = std::multiset<std::size_t>;
+  for (const auto& [name, expected] :
+       {std::pair("forks", Sizes{3, 6}), {"forks_before_offloading", {3, 6, 9}}}) {
+    const TemporaryFolder own;
+    expect_pass(profiled(own.path() + "/trace.json", name, 3));
+    Sizes sizes;
+    for (const auto& file : std::filesystem::directory_iterator(own.path()))
+      sizes.insert(events(file.path()).size());
+    EXPECT_EQ(sizes, expected) << name;
+  }
+}
+
+TEST_F(Profile, ARunThatOffloadsNothingSaysThatItWroteNone) {
+  expect_end(profiled(trace, "offloads_nothing"), 0, {"offloaded nothing", trace});
+  EXPECT_FALSE(std::filesystem::exists(trace));
 }
 
 TEST_F(Profile, TheNameMayHoldTheRankAndTheProcess) {

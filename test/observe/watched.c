@@ -79,6 +79,19 @@ CASE(forks) {
   CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+CASE(forks_before_offloading) {
+  for (int calls = 1; calls <= 2; ++calls) {
+    const pid_t child = fork();
+    for (int call = 0; child == 0 && call < calls; ++call) repeat(NULL);
+    if (child == 0) _exit(0);
+    int status = -1;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+  }
+  for (int call = 0; call < 3; ++call) repeat(NULL);
+}
+
+CASE(offloads_nothing) {}
+
 CASE(is_killed) {
   repeat(NULL);
   raise(SIGKILL);
