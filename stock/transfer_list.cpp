@@ -29,7 +29,7 @@ void TransferList::keep(Item& item) {
   kept_bytes_.insert(kept_bytes_.end(), item.host, item.host + item.size);
 }
 
-void TransferList::plan(BlockCache& device_memory, std::vector<Transfer>& transfers) {
+void TransferList::plan(BlockCache& device_memory, ReusedList<Transfer>& transfers) {
   for (Item& item : items_)
     if (item.source == Source::kept) item.host = kept_bytes_.data() + item.kept_at;
   cut_overwritten_bytes();

@@ -27,7 +27,7 @@ class TransferList {
 
   // Appends transfers with disjoint destinations, joined where they are neighbours in one of the
   // cache's chunks. They are valid until the next call of another method.
-  void plan(BlockCache& device_memory, std::vector<Transfer>& transfers);
+  void plan(BlockCache& device_memory, ReusedList<Transfer>& transfers);
 
   void clear();
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/base/reuse.h"
-
 namespace baton {
 
 Result<> BatchSeries::begin(std::span<Transfer> uploads, const Launch* launch,
@@ -27,7 +25,8 @@ Result<> BatchSeries::begin(std::span<Transfer> uploads, const Launch* launch,
 }
 
 v2::Batch BatchSeries::next() {
-  arrived_ = download_plan_.staged;
+  arrived_.clear();
+  arrived_.append(download_plan_.staged);
   download_plan_.clear();
   if (next_upload_.transfer < uploads_.size()) return {.uploads = upload_plan_.copies};
   plan_downloads();
@@ -63,7 +62,7 @@ void BatchSeries::end(bool is_device_done) {
     context_.memory(MemoryKind::pinned).release(block);
   upload_plan_.clear();
   download_plan_.clear();
-  clear_for_reuse(arrived_);
+  arrived_.clear();
 }
 
 std::span<std::byte> BatchSeries::next_staging() const {

@@ -57,9 +57,9 @@ class BatchSeries {
   std::size_t staged_bytes_ = 0;
 
   PlanCursor next_upload_, next_download_;
-  PhasePlan upload_plan_;                   // Of the next batch, and staged already.
-  PhasePlan download_plan_;                 // Of the batch in flight.
-  std::vector<PhasePlan::Staged> arrived_;  // The downloads of the batch before it.
+  PhasePlan upload_plan_;                  // Of the next batch, and staged already.
+  PhasePlan download_plan_;                // Of the batch in flight.
+  ReusedList<PhasePlan::Staged> arrived_;  // The downloads of the batch before it.
 };
 
 }  // namespace baton

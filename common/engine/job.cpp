@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "common/base/reuse.h"
-
 namespace baton {
 
 [[gnu::flatten]] Result<> Job::start(Blocking blocking) {
@@ -81,24 +79,35 @@ Result<> Job::submit_and_wait(v2::Batch batch) {
   return {};
 }
 
-// Such a device has completed each batch when `submit` returns, so it needs no plan.
+// Such a device has completed each batch when `submit` returns, so it needs no plan. Each phase is
+// a batch, since the listener comes between them.
 template <class Run>
 Result<> Job::run_on_caller(Run run_batch) {
-  Copy copy{.route = Route::pageable};
-  v2::Batch batch = {.uploads = {&copy, 1}};
-  for (const Transfer& each : uploads) {
-    copy = {each.device, each.host, each.size, copy.route};
-    BATON_TRY(run_batch(batch));
+  ReusedList<Copy>& copies = copies_on_caller_;
+  v2::Batch& batch = batch_on_caller_;
+  const auto run_phase = [&](auto& phase, const auto& work) {
+    phase = work;
+    auto result = run_batch(batch);
+    phase = {};
+    return result;
+  };
+  if (!uploads.empty()) {
+    copies.clear();
+    for (const Transfer& each : uploads)
+      copies.push_back({each.device, each.host, each.size, Route::pageable});
+    BATON_TRY(run_phase(batch.uploads, copies));
   }
 
   if (listener) listener->uploads_started({}, false);
-  if (launch.kernel) BATON_TRY(run_batch({.launch = &launch}));
+  if (launch.kernel) BATON_TRY(run_phase(batch.launch, &launch));
 
-  std::swap(batch.uploads, batch.downloads);
-  const auto unwanted = unwanted_downloads();
-  for (const Transfer& each : downloads) {
-    copy = {each.host, each.device, each.size, copy.route};
-    if (!lies_in(unwanted, each.host)) BATON_TRY(run_batch(batch));
+  if (!downloads.empty()) {
+    copies.clear();
+    const auto unwanted = unwanted_downloads();
+    for (const Transfer& each : downloads)
+      if (!lies_in(unwanted, each.host))
+        copies.push_back({each.host, each.device, each.size, Route::pageable});
+    if (!copies.empty()) BATON_TRY(run_phase(batch.downloads, copies));
   }
   end();
   return {};
@@ -185,7 +194,8 @@ void Job::end(bool is_device_done) {
     series_.end(is_device_done);
     context_.jobs_in_flight().fetch_sub(1, std::memory_order_relaxed);
   }
-  clear_for_reuse(uploads, downloads);
+  uploads.clear();
+  downloads.clear();
   launch.kernel = nullptr;
   listener = nullptr;
   timer = nullptr;

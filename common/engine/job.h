@@ -43,9 +43,9 @@ class Job {
   Job(const Job&) = delete;
 
   // Within each list, destinations are disjoint.
-  std::vector<Transfer> uploads;
+  ReusedList<Transfer> uploads;
   Launch launch;  // None while its kernel is null.
-  std::vector<Transfer> downloads;
+  ReusedList<Transfer> downloads;
   Listener* listener = nullptr;
   JobTimer* timer = nullptr;  // Without one, no batch asks for times.
 
@@ -100,6 +100,8 @@ class Job {
   Lane* lane_ = nullptr;  // For this run.
   v2::Ticket ticket_;
   BatchSeries series_;
+  ReusedList<Copy> copies_on_caller_;
+  v2::Batch batch_on_caller_;  // Empty between its uses.
   bool in_flight_ = false;
   Costs costs_;
 };

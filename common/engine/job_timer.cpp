@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "common/base/reuse.h"
-
 namespace baton {
 namespace {
 
@@ -26,7 +24,8 @@ void keep_in_order(v2::BatchTimes& times, std::chrono::steady_clock::time_point&
 }
 
 void JobTimer::clear() {
-  clear_for_reuse(pending_, phases_);
+  pending_.clear();
+  phases_.clear();
   lane.reset();
 }
 

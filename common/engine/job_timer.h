@@ -3,9 +3,8 @@
 // The times are read when a batch is known to be complete, so the job waits no more than without.
 #pragma once
 
-#include <vector>
-
 #include "baton/v2/plugin.h"
+#include "common/base/reused_list.h"
 
 namespace baton {
 
@@ -49,8 +48,8 @@ class JobTimer {
     std::size_t download_bytes = 0;
   };
 
-  std::vector<Pending> pending_;
-  std::vector<TimedPhase> phases_;
+  ReusedList<Pending> pending_;
+  ReusedList<TimedPhase> phases_;
   std::chrono::steady_clock::time_point busy_until_;
 };
 

@@ -3,10 +3,9 @@
 
 #include <algorithm>
 #include <span>
-#include <vector>
 
 #include "baton/batch.h"
-#include "common/base/reuse.h"
+#include "common/base/reused_list.h"
 
 namespace baton {
 
@@ -62,10 +61,13 @@ struct PhasePlan {
     std::size_t size;
   };
 
-  std::vector<Copy> copies;
-  std::vector<Staged> staged;
+  ReusedList<Copy> copies;
+  ReusedList<Staged> staged;
 
-  void clear() { clear_for_reuse(copies, staged); }
+  void clear() {
+    copies.clear();
+    staged.clear();
+  }
 };
 
 // Enough staging to plan these transfers at once.

@@ -262,8 +262,9 @@ class Decoder {
 
 }  // namespace
 
-Result<> read_clauses(ConstructKind kind, const abi::MapArrays& arrays, bool always_attaches,
-                      Clauses& clauses) {
+[[gnu::noinline, gnu::flatten]] Result<> read_clauses(ConstructKind kind,
+                                                      const abi::MapArrays& arrays,
+                                                      bool always_attaches, Clauses& clauses) {
   constexpr std::uint64_t unusual = map::is_private | map::literal | map::attach |
                                     map::return_base | map::non_contiguous |
                                     map::pointer_and_object | map::close | ~map::known;
@@ -286,7 +287,7 @@ Result<> read_clauses(ConstructKind kind, const abi::MapArrays& arrays, bool alw
       BATON_TRY(Decoder(arrays, always_attaches, clauses).add(i, argument));
       continue;
     }
-    MapItem& item = clauses.items.emplace_back(item_at(source, i, argument));
+    MapItem& item = clauses.items.push_back(item_at(source, i, argument));
     item.role = role_of(item, kind);
   }
   clauses.argument_count = argument_count;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "baton/result.h"
+#include "common/base/reused_list.h"
 #include "runtime/clauses/construct_call.h"
 
 namespace baton {
@@ -62,9 +63,9 @@ struct PointerLink {
 
 struct Clauses {
   ConstructKind kind = ConstructKind::region;
-  std::vector<MapItem> items;
-  std::vector<PrivateItem> privates;
-  std::vector<PointerLink> links;
+  ReusedList<MapItem> items;
+  ReusedList<PrivateItem> privates;
+  ReusedList<PointerLink> links;
 
   // A spare slot, then a region's kernel arguments. Those that are passed by value are filled in.
   std::vector<std::uint64_t> argument_slots;

@@ -141,7 +141,7 @@ void Construct::park() {
 }
 
 bool Construct::poll() {
-  const auto unparked = Transaction(claim_).try_unpark();
+  const auto unparked = Transaction::try_unpark(claim_);
   if (unparked != Transaction::Unparked::taken)
     return unparked == Transaction::Unparked::retired_by_another;
   if (checked(job_.poll()) && try_retire(Blocking::forbidden)) return true;

@@ -1,7 +1,5 @@
 #include "runtime/construct/construct_report.h"
 
-#include "common/base/reuse.h"
-
 namespace baton {
 
 using observe::Observer;
@@ -49,7 +47,7 @@ void ConstructReport::job_done() {
 void ConstructReport::ended(const Claim& claim) {
   for (const NewStorage::Piece& piece : activity_.mapping->private_storage())
     if (piece.original.begin != 0) add(Operation::Kind::release, nullptr, piece.storage.address, 0);
-  for (const auto& entry : claim.removed()) {
+  for (const Entry* entry : claim.removed()) {
     observers_.tell(&Observer::removed, activity_, *entry);
     if (entry->storage.chunk) add(Operation::Kind::release, nullptr, entry->storage.address, 0);
   }
@@ -69,7 +67,7 @@ void ConstructReport::tell_starting() {
 
 void ConstructReport::tell_done(const Job::Costs& costs) {
   if (!operations_.empty()) observers_.tell(&Observer::done, activity_, operations_, costs);
-  clear_for_reuse(operations_);
+  operations_.clear();
 }
 
 }  // namespace baton

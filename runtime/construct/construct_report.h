@@ -42,7 +42,7 @@ class ConstructReport {
   observe::Activity activity_;
   Job& job_;
   JobTimer timer_;
-  std::vector<observe::Operation> operations_;
+  ReusedList<observe::Operation> operations_;
 };
 
 }  // namespace baton

@@ -56,6 +56,8 @@ bool try_park(ConstructLease& construct) {
 
 }  // namespace
 
+// All that it calls is inlined, but for what is marked `noinline`: rare paths, and loops over items
+// that would find no free registers in so large a function.
 [[gnu::flatten]] bool run_construct(std::int64_t device_number, const ConstructCall& call) {
   TargetDevice* device = device_for_construct(call.location, device_number);
   if (!device) return false;

@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "common/base/reuse.h"
-
 namespace baton {
 
 Attacher::Link Attacher::find_ends(EntryIndex& index, const PointerLink& clause) {
@@ -15,6 +13,7 @@ Attacher::Link Attacher::find_ends(EntryIndex& index, const PointerLink& clause)
 // A copy-back that was listed before the pointer was attached would take its value to the host.
 void Attacher::require_entries(Transaction& table, const Clauses& clauses) {
   for (const PointerLink& clause : clauses.links) {
+    table.index().attachments().prefetch(clause.slot);
     const Link link = find_ends(table.index(), clause);
     if (link.holder) table.require(*link.holder, Need::host_bytes);
     if (link.pointee) table.require(*link.pointee, Need::device_bytes);
@@ -23,7 +22,7 @@ void Attacher::require_entries(Transaction& table, const Clauses& clauses) {
 
 void Attacher::hold_entries(Transaction& table, const Clauses& clauses) {
   for (const PointerLink& clause : clauses.links) {
-    const Link& link = links_.emplace_back(find_ends(table.index(), clause));
+    const Link& link = links_.push_back(find_ends(table.index(), clause));
     for (Entry* entry : {link.holder, link.pointee})
       if (entry) table.hold(*entry, Hold::keep_alive);
   }
@@ -70,7 +69,8 @@ void Attacher::attach_mapped(Transaction& table, bool is_unified, CopyList& uplo
   }
 }
 
-std::span<const std::byte> Attacher::private_bytes(const Clauses& clauses, std::size_t index) {
+[[gnu::noinline]] std::span<const std::byte> Attacher::private_bytes(const Clauses& clauses,
+                                                                     std::size_t index) {
   const PrivateItem& item = clauses.privates[index];
   std::span bytes(item.value, item.size);
   for (const Link& link : links_) {
@@ -89,8 +89,8 @@ std::span<const std::byte> Attacher::private_bytes(const Clauses& clauses, std::
 
 void Attacher::clear() {
   if (links_.empty()) return;
-  clear_for_reuse(links_);
-  for (std::vector<std::byte>& copy : translated_privates_) clear_for_reuse(copy);
+  links_.clear();
+  for (std::vector<std::byte>& copy : translated_privates_) copy.clear();
 }
 
 }  // namespace baton

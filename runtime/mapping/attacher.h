@@ -36,7 +36,7 @@ class Attacher {
   static Link find_ends(EntryIndex& index, const PointerLink& clause);
   static bool should_attach(const Transaction& table, const Link& link, bool is_unified);
 
-  std::vector<Link> links_;
+  ReusedList<Link> links_;
   std::vector<std::vector<std::byte>> translated_privates_;  // By the private item's index.
 };
 

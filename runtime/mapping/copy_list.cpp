@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/base/reuse.h"
 #include "common/base/thresholds.h"
 
 namespace baton {
@@ -38,24 +37,28 @@ void CopyList::add_private(BlockCache::Block storage, std::uint32_t block_number
       {storage.address, byte_address(value.data()), value.size(), storage.chunk, block_number});
 }
 
-void CopyList::move_to(std::vector<Transfer>& transfers) {
+[[gnu::noinline, gnu::flatten]] void CopyList::move_to(ReusedList<Transfer>& transfers) {
   if (ranges_.empty()) return;
   if (!std::ranges::is_sorted(ranges_, {}, &Range::device))
     std::ranges::sort(ranges_, {}, &Range::device);
+  const bool skips_constants = direction_ == Direction::download;
   const Range* previous = nullptr;
+  std::byte* covered = nullptr;
   for (const Range& range : ranges_) {
-    if (direction_ == Direction::download && is_constant(range.host)) continue;
-    std::byte* const covered = previous ? transfers.back().device + transfers.back().size : nullptr;
+    if (skips_constants && is_constant(range.host)) continue;
+    std::byte* const end = range.device + range.size;
     if (range.device >= covered) {
       const bool joins = previous && can_join(*previous, range, range.device - covered);
       transfers.push_back({range.device, range.host, range.size, joins});
-    } else if (range.device + range.size > covered) {
+      covered = end;
+    } else if (end > covered) {
       // Ranges overlap only within an entry, where host and device addresses run in step.
-      transfers.back().size = range.device + range.size - transfers.back().device;
+      transfers.back().size += end - covered;
+      covered = end;
     }
     previous = &range;
   }
-  clear_for_reuse(ranges_);
+  ranges_.clear();
 }
 
 // A gap holds live data, which an upload must not touch, unless its block has only just been

@@ -29,7 +29,7 @@ class CopyList {
   bool is_constant(const void* host) { return constants_.contains(host); }
 
   // Leaves this list empty.
-  void move_to(std::vector<Transfer>& transfers);
+  void move_to(ReusedList<Transfer>& transfers);
 
  private:
   struct Range {
@@ -43,7 +43,7 @@ class CopyList {
   bool can_join(const Range& previous, const Range& next, std::size_t gap) const;
 
   const Direction direction_;
-  std::vector<Range> ranges_;
+  ReusedList<Range> ranges_;
   ReadOnlyMemory constants_;
 };
 

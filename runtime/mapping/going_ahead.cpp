@@ -59,7 +59,7 @@ bool reads_host_pointers(const abi::MapArrays& arrays) {
   return false;
 }
 
-Lateness check_host_pointers(Transaction& table, const abi::MapArrays& arrays) {
+[[gnu::noinline]] Lateness check_host_pointers(Transaction& table, const abi::MapArrays& arrays) {
   for (std::size_t i = 0; i < arrays.count; ++i) {
     // There is no telling what a mapper reads. A Fortran descriptor is more than its pointer.
     const auto slot = reinterpret_cast<std::uintptr_t>(arrays.bases[i]);
@@ -72,7 +72,8 @@ Lateness check_host_pointers(Transaction& table, const abi::MapArrays& arrays) {
   return nullptr;
 }
 
-Lateness check_entries(Transaction& table, const Clauses& clauses, bool orders_copies) {
+[[gnu::noinline]] Lateness check_entries(Transaction& table, const Clauses& clauses,
+                                         bool orders_copies) {
   for (const MapItem& item : clauses.items)
     if (const Lateness why = check_item(table, item, clauses.kind, orders_copies)) return why;
   for (const PointerLink& link : clauses.links) {

@@ -1,6 +1,5 @@
 #include "runtime/mapping/mapping.h"
 
-#include "common/base/reuse.h"
 #include "runtime/mapping/going_ahead.h"
 
 namespace baton {
@@ -210,10 +209,15 @@ bool Mapping::end() {
 }
 
 void Mapping::clear() {
-  clear_for_reuse(clauses_.items, placements_);
+  clauses_.items.clear();
+  placements_.clear();
   claim_.recycle_removed();
   if (clauses_.kind == ConstructKind::update || clauses_.kind == ConstructKind::exit_data) return;
-  clear_for_reuse(clauses_.privates, clauses_.links, absent_, created_, withheld_);
+  clauses_.privates.clear();
+  clauses_.links.clear();
+  absent_.clear();
+  created_.clear();
+  withheld_.clear();
   storage_.clear();
   attacher_.clear();
 }

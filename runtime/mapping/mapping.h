@@ -80,12 +80,12 @@ class Mapping final : private Job::Listener {
   Step step_ = Step::retired;
   Clauses clauses_;
   rules::Placements placements_;
-  std::vector<Placement*> absent_;
-  std::vector<rules::NewEntry> created_;
+  ReusedList<Placement*> absent_;
+  ReusedList<rules::NewEntry> created_;
   NewStorage storage_;
   Attacher attacher_;
   CopyLists copies_;
-  std::vector<HostRange> withheld_;
+  ReusedList<HostRange> withheld_;
 };
 
 }  // namespace baton

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/base/reuse.h"
 #include "common/base/thresholds.h"
 
 namespace baton {
@@ -24,26 +23,20 @@ std::size_t alignment_for(const NewStorage::Original& original, bool is_for_regi
                                   ? max_alignment
                                   : std::bit_ceil(std::max<std::size_t>(original.size, 16));
   const std::size_t of_object = original.base == 0 ? by_size : alignment_of(original.base);
-  const std::size_t of_part = original.begin == 0 ? 1 : alignment_of(original.begin);
-  return std::max(std::min(by_size, allocation_alignment),
-                  is_for_region ? std::max(of_object, of_part)
-                                : std::min(of_object, std::max(of_part, by_size)));
+  std::size_t alignment = of_object;
+  if (original.begin != original.base) {
+    const std::size_t of_part = original.begin == 0 ? 1 : alignment_of(original.begin);
+    alignment = is_for_region ? std::max(of_object, of_part)
+                              : std::min(of_object, std::max(of_part, by_size));
+  }
+  return std::max(alignment, std::min(by_size, allocation_alignment));
 }
 
 }  // namespace
 
 Result<> NewStorage::allocate(BlockCache& memory, bool is_for_region) {
-  blocks_.clear();
-  std::uint32_t shared_block = 0;
-  unsigned uses = 0;
-  if (memory.keeps_blocks_apart()) [[unlikely]]
-    for (Piece& piece : pieces_) piece.may_share = false;
-  for (const Piece& piece : pieces_) uses |= 1U << static_cast<unsigned>(piece.use);
-  for (; uses != 0; uses &= uses - 1)
-    for (Piece& piece : pieces_)
-      if (static_cast<int>(piece.use) == std::countr_zero(uses))
-        place(piece, is_for_region, shared_block);
-
+  const std::size_t shared_bytes = is_for_region ? region_block_bytes : data_block_bytes;
+  lay_out(is_for_region, memory.keeps_blocks_apart() ? 0 : shared_bytes);
   for (PlannedBlock& block : blocks_) {
     auto allocated = memory.allocate(block.size, block.users, block.alignment);
     if (!allocated) [[unlikely]] {
@@ -61,32 +54,44 @@ Result<> NewStorage::allocate(BlockCache& memory, bool is_for_region) {
   return {};
 }
 
-void NewStorage::place(Piece& piece, bool is_for_region, std::uint32_t& shared_block) {
-  const std::size_t shared_bytes = is_for_region ? region_block_bytes : data_block_bytes;
-  const Original& original = piece.original;
-  const std::size_t size = std::max<std::size_t>(original.size, 1);
-  const std::size_t alignment = alignment_for(original, is_for_region);
-  // Part of a struct or array keeps its place within the alignment: the kernel works from the base.
-  const std::uintptr_t place = original.base == original.begin ? 0 : original.begin;
-  const auto offset_after = [&](std::size_t used) {
-    return used + ((place - used) & (alignment - 1));
-  };
-  const bool shares = piece.may_share && piece.use != Use::apart && size <= shared_bytes / 4;
-  if (shares && shared_block != 0 &&
-      offset_after(blocks_[shared_block - 1].size) + size <= shared_bytes) {
-    piece.block_number = shared_block;
-  } else {
-    blocks_.emplace_back();
-    piece.block_number = static_cast<std::uint32_t>(blocks_.size());
-    if (shares) shared_block = piece.block_number;
+// `shared_bytes` is the most that a shared block may hold.
+[[gnu::noinline, gnu::flatten]] void NewStorage::lay_out(bool is_for_region,
+                                                         std::size_t shared_bytes) {
+  blocks_.clear();
+  blocks_.reserve(pieces_.size());
+  PlannedBlock* shared = nullptr;
+  for (unsigned uses = uses_; uses != 0; uses &= uses - 1) {
+    const auto use = static_cast<Use>(std::countr_zero(uses));
+    const std::size_t largest_sharer = use == Use::apart ? 0 : shared_bytes / 4;
+    for (Piece& piece : pieces_) {
+      if (piece.use != use) continue;
+      const Original& original = piece.original;
+      const std::size_t size = std::max<std::size_t>(original.size, 1);
+      const std::size_t alignment = alignment_for(original, is_for_region);
+      // Part of an object keeps its place within the alignment: the kernel works from the base.
+      const std::uintptr_t place = original.base == original.begin ? 0 : original.begin;
+      const auto offset_after = [&](std::size_t used) {
+        return used + ((place - used) & (alignment - 1));
+      };
+      PlannedBlock* block = size <= largest_sharer ? shared : nullptr;
+      if (!block || offset_after(block->size) + size > shared_bytes) {
+        block = &blocks_.push_back({.number = static_cast<std::uint32_t>(blocks_.size() + 1)});
+        if (size <= largest_sharer) shared = block;
+      }
+      const std::size_t offset = offset_after(block->size);
+      block->size = offset + size;
+      block->alignment = std::max(block->alignment, alignment);
+      ++block->users;
+      piece.block_number = block->number;
+      piece.offset = offset;
+    }
   }
-  PlannedBlock& block = blocks_[piece.block_number - 1];
-  piece.offset = offset_after(block.size);
-  block.size = piece.offset + size;
-  block.alignment = std::max(block.alignment, alignment);
-  ++block.users;
 }
 
-void NewStorage::clear() { clear_for_reuse(pieces_, blocks_); }
+void NewStorage::clear() {
+  pieces_.clear();
+  blocks_.clear();
+  uses_ = 0;
+}
 
 }  // namespace baton

@@ -2,8 +2,7 @@
 // that one copy fills them and one brings them back.
 #pragma once
 
-#include <vector>
-
+#include "common/base/reused_list.h"
 #include "common/memory/block_cache.h"
 
 namespace baton {
@@ -24,13 +23,16 @@ class NewStorage {
   struct Piece {
     Original original;
     Use use;
-    bool may_share = true;
     std::uint32_t block_number = 0;  // Counts from 1.
     std::size_t offset = 0;
     BlockCache::Block storage;  // Each piece is released on its own.
   };
 
-  void add(const Original& original, Use use) { pieces_.push_back({original, use}); }
+  void add(const Original& original, Use use) {
+    pieces_.push_back({original, use});
+    uses_ |= 1U << static_cast<unsigned>(use);
+  }
+
   std::span<const Piece> pieces() const { return pieces_; }
 
   // Allocates all pieces or none. A region's pieces are all released together, so they share larger
@@ -41,16 +43,18 @@ class NewStorage {
 
  private:
   struct PlannedBlock {
+    std::uint32_t number;
+    std::uint32_t users = 0;
     std::size_t size = 0;
     std::size_t alignment = 1;
-    std::uint32_t users = 0;
     BlockCache::Block storage;
   };
 
-  void place(Piece& piece, bool is_for_region, std::uint32_t& shared_block);
+  void lay_out(bool is_for_region, std::size_t shared_bytes);
 
-  std::vector<Piece> pieces_;
-  std::vector<PlannedBlock> blocks_;
+  ReusedList<Piece> pieces_;
+  unsigned uses_ = 0;  // A bit for each that some piece has.
+  ReusedList<PlannedBlock> blocks_;
 };
 
 }  // namespace baton

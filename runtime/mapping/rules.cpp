@@ -57,13 +57,13 @@ Need need_of(const MapItem& item, ConstructKind kind) {
 }
 
 Result<> find_for_mapping(Transaction& table, const Clauses& clauses, bool is_unified,
-                          Placements& placements, std::vector<Placement*>& absent) {
+                          Placements& placements, ReusedList<Placement*>& absent) {
   placements.clear();
   placements.reserve(clauses.items.size());
   absent.clear();
   for (const MapItem& item : clauses.items) {
     Entry* entry = find_entry(table.index(), item);
-    placements.push_back({&item, entry});
+    Placement& placement = placements.push_back({&item, entry});
     if (entry) {
       table.require(*entry, need_of(item, clauses.kind));
       // An implicit map settles for the part that is present.
@@ -72,15 +72,17 @@ Result<> find_for_mapping(Transaction& table, const Clauses& clauses, bool is_un
         return overlap(item, *entry);
     } else if (!is_unified || item.has(map::close)) {
       if (item.has(map::present)) return not_present(item);
-      if (item.role != Role::lookup && item.size > 0) absent.push_back(&placements.back());
+      if (item.role != Role::lookup && item.size > 0) absent.push_back(&placement);
     }
   }
   return {};
 }
 
 // Items that overlap become one entry, which is named after the largest that starts it.
-void create_entries(Transaction& table, std::span<Placement*> absent, Placements& placements,
-                    std::vector<NewEntry>& created) {
+[[gnu::noinline, gnu::flatten]] void create_entries(Transaction& table,
+                                                    std::span<Placement*> absent,
+                                                    Placements& placements,
+                                                    ReusedList<NewEntry>& created) {
   const auto by_begin = [](const Placement* placement) { return placement->item->begin; };
   if (!std::ranges::is_sorted(absent, {}, by_begin)) std::ranges::sort(absent, {}, by_begin);
   for (auto first = absent.begin(), next = first; first != absent.end(); first = next) {

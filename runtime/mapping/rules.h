@@ -19,7 +19,7 @@ struct Placement {
 
   // Whether the item asks for a copy in this direction, should the rules call for one.
   bool asks_for(std::uint64_t direction) const {
-    return entry && item->role == MapItem::Role::map && item->has(direction);
+    return item->has(direction) && entry && item->role == MapItem::Role::map;
   }
 
   // What is not mapped keeps its host value (OpenMP 5.2, 5.8.6).
@@ -31,7 +31,7 @@ struct Placement {
 
 namespace rules {
 
-using Placements = std::vector<Placement>;
+using Placements = ReusedList<Placement>;
 
 // The entry that an item stands for, or null; and what a construct is going to do with that.
 Entry* find_entry(EntryIndex& index, const MapItem& item);
@@ -41,7 +41,7 @@ Need need_of(const MapItem& item, ConstructKind kind);
 
 // Gives each item a placement. `absent` gets those that need an entry. Changes nothing.
 Result<> find_for_mapping(Transaction& table, const Clauses& clauses, bool is_unified,
-                          Placements& placements, std::vector<Placement*>& absent);
+                          Placements& placements, ReusedList<Placement*>& absent);
 
 // Entries for the absent items, in address order and as yet without storage.
 struct NewEntry {
@@ -49,7 +49,7 @@ struct NewEntry {
   std::uint64_t type;  // The map types of all its items.
 };
 void create_entries(Transaction& table, std::span<Placement*> absent, Placements& placements,
-                    std::vector<NewEntry>& created);
+                    ReusedList<NewEntry>& created);
 
 void add_references(Transaction& table, ConstructKind kind, const Placements& placements);
 

@@ -20,11 +20,11 @@ struct RoutineTransaction : private Claim, Transaction {
                                 Entry::Origin origin) {
     if (const Entry* other = find(host, size)) return other;
     const auto begin = reinterpret_cast<std::uintptr_t>(host);
-    index().insert(std::make_unique<Entry>(Entry{.begin = begin,
-                                                 .end = begin + size,
-                                                 .base = begin,
-                                                 .storage = {storage},
-                                                 .origin = origin}));
+    index().insert(*new Entry{.begin = begin,
+                              .end = begin + size,
+                              .base = begin,
+                              .storage = {storage},
+                              .origin = origin});
     return nullptr;
   }
 };

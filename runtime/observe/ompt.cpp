@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "common/base/reuse.h"
+#include "common/base/reused_list.h"
 #include "runtime/observe/observers.h"
 #include "runtime/observe/ompt_times.h"
 #include "runtime/observe/ompt_trace.h"
@@ -198,7 +198,7 @@ class ToolObserver final : public Observer {
   bool wants_device_times() const override { return is_traced_; }
 
   void device_worked(const Activity& /*activity*/, const DeviceWork& work) override {
-    if (is_traced_) phases_.insert(phases_.end(), work.phases.begin(), work.phases.end());
+    if (is_traced_) phases_.append(work.phases);
   }
 
   void done(const Activity& activity, Operations operations, const Job::Costs& /*costs*/) override {
@@ -211,7 +211,9 @@ class ToolObserver final : public Observer {
       for (std::size_t i = 0; i < operations.size(); ++i)
         record_operation(activity, operations[i], names_[i], times_[i]);
     }
-    clear_for_reuse(phases_, times_, names_);
+    phases_.clear();
+    times_.clear();
+    names_.clear();
   }
 
   // A tool may free what it knows of a construct at its last record, so no callback follows that.
@@ -219,7 +221,7 @@ class ToolObserver final : public Observer {
     if (activity.mapping && is_traced_) record_target(scope_end);
     if (activity.mapping) call_target(scope_end);
     if (!records_.empty()) ompt::add_records(device_, records_);
-    clear_for_reuse(records_);
+    records_.clear();
   }
 
  private:
@@ -235,8 +237,8 @@ class ToolObserver final : public Observer {
     const auto type = prefers_emi ? ompt::enabled_type(device_, emi, plain)
                                   : ompt::enabled_type(device_, plain, emi);
     if (!type) return nullptr;
-    const Id thread = records_.empty() ? static_cast<Id>(gettid()) : records_.front().thread;
-    return &records_.emplace_back(ompt::Record{*type, ompt::device_time(time), thread, target, {}});
+    const Id thread = records_.empty() ? static_cast<Id>(gettid()) : records_[0].thread;
+    return &records_.push_back({*type, ompt::device_time(time), thread, target, {}});
   }
 
   void record_target(int endpoint) {
@@ -334,10 +336,10 @@ class ToolObserver final : public Observer {
   bool is_traced_ = false;
   Id target_id_ = 0;
   Time started_;
-  std::vector<OperationName> names_;
-  std::vector<TimedPhase> phases_;
-  std::vector<v2::Interval> times_;
-  std::vector<ompt::Record> records_;
+  ReusedList<OperationName> names_;
+  ReusedList<TimedPhase> phases_;
+  ReusedList<v2::Interval> times_;
+  ReusedList<ompt::Record> records_;
 };
 
 }  // namespace

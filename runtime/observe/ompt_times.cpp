@@ -30,12 +30,12 @@ std::optional<v2::Interval> span_of(std::span<const TimedPhase> phases,
 }  // namespace
 
 void share_out_times(Operations operations, std::size_t enclosing, v2::Interval on_host,
-                     std::span<const TimedPhase> phases, std::vector<v2::Interval>& times) {
+                     std::span<const TimedPhase> phases, ReusedList<v2::Interval>& times) {
   times.clear();
   if (std::ranges::none_of(phases, [](const auto& phase) { return phase.time.has_value(); })) {
-    times.assign(enclosing, {on_host.start, on_host.start});
-    times.push_back(on_host);
-    times.resize(operations.size(), {on_host.end, on_host.end});
+    for (std::size_t i = 0; i < operations.size(); ++i)
+      times.push_back({i <= enclosing ? on_host.start : on_host.end,
+                       i < enclosing ? on_host.start : on_host.end});
     return;
   }
 

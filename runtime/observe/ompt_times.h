@@ -11,6 +11,6 @@ namespace baton::observe::ompt {
 // A device times all the copies of a phase together, so they share its time by their sizes. An
 // operation that has no phase takes no time. If none has one, `enclosing` takes all the host's.
 void share_out_times(Operations operations, std::size_t enclosing, v2::Interval on_host,
-                     std::span<const TimedPhase> phases, std::vector<v2::Interval>& times);
+                     std::span<const TimedPhase> phases, ReusedList<v2::Interval>& times);
 
 }  // namespace baton::observe::ompt

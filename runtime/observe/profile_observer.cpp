@@ -1,7 +1,7 @@
 // Turns each activity into one event of the profile, and what devices did for it into more.
 #include <algorithm>
 
-#include "common/base/reuse.h"
+#include "common/base/reused_list.h"
 #include "runtime/observe/observers.h"
 #include "runtime/observe/profile.h"
 
@@ -99,7 +99,8 @@ class ProfileObserver final : public Observer {
         {activity.name, number_of(activity.device), activity.location, activity.caller,
          activity.kernel, is_link_, lateness_, activity.device},
         items_, event_);
-    clear_for_reuse(items_, device_events_);
+    items_.clear();
+    device_events_.clear();
   }
 
  private:
@@ -123,8 +124,8 @@ class ProfileObserver final : public Observer {
   Event event_;
   bool is_link_ = false;
   Lateness lateness_ = nullptr;
-  std::vector<SiteItem> items_;
-  std::vector<DeviceEvent> device_events_;
+  ReusedList<SiteItem> items_;
+  ReusedList<DeviceEvent> device_events_;
 };
 
 }  // namespace

@@ -3,10 +3,12 @@
 namespace baton {
 
 Entry* EntryIndex::search(std::uintptr_t address, std::size_t size) {
+  // The caller is likely to copy these bytes. In a large table, the two cache misses then overlap.
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
   const auto [below, above] = entries_.around(address);
-  if (!below || address >= below->value->end)
-    return above && above->address - address < size ? above->value : nullptr;
-  Entry& entry = *below->value;
+  if (!below || address >= below->value.end)
+    return above && above->address - address < size ? above->value.entry : nullptr;
+  Entry& entry = *below->value.entry;
   // An entry that only regions refer to will soon go, and would take all the answers with it.
   if (entry.outlasts_regions()) {
     entry.is_remembered = true;
@@ -15,27 +17,21 @@ Entry* EntryIndex::search(std::uintptr_t address, std::size_t size) {
   return &entry;
 }
 
-Entry* EntryIndex::find_for_pointer(std::uintptr_t address) {
+[[gnu::noinline]] Entry* EntryIndex::find_for_pointer(std::uintptr_t address) {
   if (Entry* entry = find(address, 0)) return entry;
   const auto [below, above] = entries_.around(address);
-  if (below && address <= below->value->base) return below->value;
-  return above && address >= above->value->base ? above->value : nullptr;
+  if (below && address <= below->value.entry->base) return below->value.entry;
+  return above && address >= above->value.entry->base ? above->value.entry : nullptr;
 }
 
-Entry& EntryIndex::insert(std::unique_ptr<Entry> entry) {
-  Entry& inserted = *entry;
-  entries_.insert(inserted.begin, entry.release());
-  return inserted;
-}
-
-std::unique_ptr<Entry> EntryIndex::extract(Entry& entry) {
+void EntryIndex::erase(Entry& entry) {
   if (entry.is_remembered) ++era_;
   while (entry.has_attachments) {
     const auto* last = attachments_.around(entry.end - 1).at_or_below;
     entry.has_attachments = last && last->address >= entry.begin;
-    if (entry.has_attachments) attachments_.extract(last->address);
+    if (entry.has_attachments) attachments_.erase(last->address);
   }
-  return std::unique_ptr<Entry>(entries_.extract(entry.begin));
+  entries_.erase(entry.begin);
 }
 
 }  // namespace baton

@@ -2,8 +2,6 @@
 // of threads.
 #pragma once
 
-#include <memory>
-
 #include "runtime/table/address_map.h"
 #include "runtime/table/entry.h"
 
@@ -29,17 +27,17 @@ class EntryIndex {
   Entry* find_for_pointer(std::uintptr_t address);
 
   // The range must be free.
-  Entry& insert(std::unique_ptr<Entry> entry);
+  void insert(Entry& entry) { entries_.insert(entry.begin, {&entry, entry.end}); }
 
   // Its attachments go too.
-  std::unique_ptr<Entry> extract(Entry& entry);
+  void erase(Entry& entry);
 
-  // In address order. The visitor may extract the entry that it is given.
+  // In address order. The visitor may erase the entry that it is given.
   template <class Visitor>
   void for_each(const Visitor& visit) {
     for (auto* next = entries_.around(0).above; next;) {
       const std::uintptr_t address = next->address;
-      visit(*next->value);
+      visit(*next->value.entry);
       next = entries_.around(address).above;
     }
   }
@@ -48,6 +46,12 @@ class EntryIndex {
   AddressMap<Attachment>& attachments() { return attachments_; }
 
  private:
+  // With the end at hand, a search need not fetch an entry only to find that it is the wrong one.
+  struct Listed {
+    Entry* entry;
+    std::uintptr_t end;
+  };
+
   // A repeated construct over present data asks for the same addresses
   // again and again, so the answers are remembered until one of those entries goes.
   struct Lookup {
@@ -63,7 +67,7 @@ class EntryIndex {
 
   Entry* search(std::uintptr_t address, std::size_t size);
 
-  AddressMap<Entry*> entries_;  // It owns them, for as long as the process lasts.
+  AddressMap<Listed> entries_;
   AddressMap<Attachment> attachments_;
   std::uint64_t era_ = 1;
   std::array<Lookup, 1 << lookup_bits> lookups_;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "common/base/reused_list.h"
 #include "common/engine/lane.h"
 #include "common/engine/upload_mark.h"
 #include "runtime/program/loaded_object.h"
@@ -56,9 +57,10 @@ class Claim {
   Claim(MappingTable& table, Runner& runner);
 
   Claim(const Claim&) = delete;
+  ~Claim();
 
   // The entries whose storage this construct has released.
-  std::span<const std::unique_ptr<Entry>> removed() const { return removed_; }
+  std::span<Entry* const> removed() const { return removed_; }
 
   // Call after retiring, once `removed` has been read.
   void recycle_removed();
@@ -120,17 +122,20 @@ class Claim {
   bool frees_memory_ = false;        // When it retires.
   bool is_short_of_memory_ = false;
   std::atomic<bool> is_releasing_ = false;  // Cleared without the lock.
-  std::vector<Held> held_;
+  ReusedList<Held> held_;
   LanePlace place_;                      // If other constructs may be queued behind it.
   std::vector<AddressRange> downloads_;  // Then, what it will write on the host, in address order.
 
   // These are for the thread that attends to the construct.
-  std::vector<Attaching> attaching_;
-  std::vector<Entry*> closing_;
-  std::vector<Obstacle> obstacles_;
-  std::vector<std::unique_ptr<Entry>> removed_;
+  ReusedList<Attaching> attaching_;
+  ReusedList<Entry*> closing_;
+  ReusedList<Obstacle> obstacles_;
+
+  // An entry belongs to the table until it is erased and no longer kept alive, and then to one of
+  // these lists.
+  ReusedList<Entry*> removed_;
   std::size_t released_count_ = 0;  // So many of those have given their storage back.
-  std::vector<std::unique_ptr<Entry>> spare_entries_;
+  ReusedList<Entry*> spare_entries_;
 };
 
 }  // namespace baton

@@ -4,8 +4,6 @@
 
 #include <ranges>
 
-#include "common/base/reuse.h"
-
 namespace baton {
 
 Claim::Claim(MappingTable& table, Runner& runner) : table_(table), runner_(&runner) {
@@ -13,12 +11,17 @@ Claim::Claim(MappingTable& table, Runner& runner) : table_(table), runner_(&runn
   table.claims_.push_back(this);
 }
 
+Claim::~Claim() {
+  recycle_removed();
+  for (const Entry* entry : spare_entries_) delete entry;
+}
+
 void Claim::recycle_removed() {
   constexpr std::size_t max_spare_entries = 1024;
   if (removed_.empty()) return;
-  for (auto& entry : removed_)
-    if (spare_entries_.size() < max_spare_entries) spare_entries_.push_back(std::move(entry));
-  clear_for_reuse(removed_);
+  while (spare_entries_.size() + removed_.size() > max_spare_entries) delete removed_.pop_back();
+  spare_entries_.append(removed_);
+  removed_.clear();
   released_count_ = 0;
 }
 
@@ -42,7 +45,7 @@ Transaction::~Transaction() {
   claim_.is_releasing_.store(false, std::memory_order_release);
 }
 
-void Transaction::require_from_owner(Entry& entry, Need need) {
+[[gnu::noinline]] void Transaction::require_from_owner(Entry& entry, Need need) {
   Claim& owner = *entry.owner;
   if (&owner == &claim_) return;
   const bool is_filled_ahead = entry.state == Entry::State::created &&
@@ -60,11 +63,11 @@ void Transaction::require_from_owner(Entry& entry, Need need) {
   }
 }
 
-Result<> Transaction::wait_for_obstacles() {
+[[gnu::noinline]] Result<> Transaction::wait_for_obstacles() {
   Result<> waited;
   for (const Claim::Obstacle& obstacle : claim_.obstacles_)
     if (waited) waited = wait_for(obstacle);
-  clear_for_reuse(claim_.obstacles_);
+  claim_.obstacles_.clear();
   table_.visit_ += 16;
   return waited;
 }
@@ -92,19 +95,14 @@ void Transaction::wait_for_progress(Claim& other) {
 }
 
 Entry& Transaction::create(std::uintptr_t begin, std::uintptr_t end) {
-  std::unique_ptr<Entry> entry;
-  if (claim_.spare_entries_.empty()) {
-    entry = std::make_unique<Entry>();
-  } else {
-    entry = std::move(claim_.spare_entries_.back());
-    claim_.spare_entries_.pop_back();
-  }
+  Entry& entry = claim_.spare_entries_.empty() ? *new Entry : *claim_.spare_entries_.pop_back();
   static constinit Entry blank = {.state = Entry::State::created};  // Copying beats clearing.
-  *entry = blank;
-  entry->begin = begin;
-  entry->end = end;
-  entry->owner = &claim_;
-  return index().insert(std::move(entry));
+  entry = blank;
+  entry.begin = begin;
+  entry.end = end;
+  entry.owner = &claim_;
+  index().insert(entry);
+  return entry;
 }
 
 bool Transaction::first_visit(Entry& entry, Visit purpose) {
@@ -137,7 +135,7 @@ bool Transaction::attach(Entry& holder, std::uintptr_t slot, std::uintptr_t devi
 }
 
 // Two constructs that are both short of memory must not wait for each other.
-bool Transaction::wait_for_memory() {
+[[gnu::noinline]] bool Transaction::wait_for_memory() {
   claim_.is_short_of_memory_ = true;
   table_.monitor_.notify_all();
   bool some_had_memory = false;
@@ -185,16 +183,17 @@ void Transaction::release_holds() {
       --entry->region_count;
       if (!entry->is_referenced()) close(*entry);
     } else if (--entry->keep_alive_count == 0 && entry->state == Entry::State::erased) {
-      claim_.removed_.emplace_back(entry);
+      claim_.removed_.push_back(entry);
     }
   }
-  clear_for_reuse(claim_.attaching_, claim_.held_);
+  claim_.attaching_.clear();
+  claim_.held_.clear();
 }
 
 void Transaction::erase_closing() {
   // From the end, since the index shifts what lies above an entry.
   for (Entry* entry : std::views::reverse(claim_.closing_)) erase(*entry);
-  clear_for_reuse(claim_.closing_);
+  claim_.closing_.clear();
 }
 
 void Transaction::retire() {
@@ -209,12 +208,9 @@ void Transaction::retire() {
 void Transaction::erase(Entry& entry) {
   entry.state = Entry::State::erased;
   entry.owner = nullptr;
-  std::unique_ptr<Entry> extracted = index().extract(entry);
-  if (entry.keep_alive_count == 0) {
-    claim_.removed_.push_back(std::move(extracted));
-  } else {
-    static_cast<void>(extracted.release());  // The last to keep it alive takes it over.
-  }
+  index().erase(entry);
+  // Otherwise the last to keep it alive takes it over.
+  if (entry.keep_alive_count == 0) claim_.removed_.push_back(&entry);
 }
 
 void Transaction::force_unmap(Entry& entry) {
@@ -239,8 +235,9 @@ void Transaction::park() {
   table_.monitor_.notify_all();
 }
 
-Transaction::Unparked Transaction::try_unpark() {
-  switch (std::exchange(claim_.attendance_, Claim::Attendance::attended)) {
+Transaction::Unparked Transaction::try_unpark(Claim& claim) {
+  const std::lock_guard lock(claim.table_.monitor_);
+  switch (std::exchange(claim.attendance_, Claim::Attendance::attended)) {
     case Claim::Attendance::parked:
       return Unparked::taken;
     case Claim::Attendance::finished:

@@ -135,7 +135,10 @@ class Transaction {
   enum class Unparked : std::uint8_t { taken, attended_by_another, retired_by_another };
 
   void park();
-  Unparked try_unpark();
+
+  // Any thread may ask, so this cannot be part of a transaction: that belongs to the one thread
+  // which attends to the claim.
+  static Unparked try_unpark(Claim& claim);
 
  private:
   void lock() {

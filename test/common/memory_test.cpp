@@ -61,8 +61,9 @@ TEST(Transfers, ExactlyTheNamedBytesMove) {
     Buffer source = noise(size, 1), device = noise(size, 2), result = noise(size, 3);
     const Buffer original_source = source;
     Buffer expected_device = device, expected_result = result;
-    job.uploads = any_transfers(Direction::upload, device, source, expected_device);
-    job.downloads = any_transfers(Direction::download, result, expected_device, expected_result);
+    job.uploads.append(any_transfers(Direction::upload, device, source, expected_device));
+    job.downloads.append(
+        any_transfers(Direction::download, result, expected_device, expected_result));
     for (Transfer& download : job.downloads)
       download.device = device.data() + (download.device - expected_device.data());
 
@@ -88,7 +89,7 @@ struct RoundTrip {
     Job job(*rig.context);
     for (std::size_t i = 0; i < pieces; ++i)
       job.uploads.push_back({&device[i * (size + 1)], &host[i * (size + 1)], size});
-    job.downloads = job.uploads;
+    job.downloads.append(job.uploads);
     EXPECT_TRUE(job.start_and_wait());
     EXPECT_EQ(std::memcmp(host.data(), device.data(), size), 0);
     return job.costs();

@@ -21,9 +21,9 @@ class Transfers : public testing::Test {
   std::byte* allocate(std::size_t size) { return memory().allocate(size).value().address; }
 
   std::vector<Transfer> plan(TransferList& list) {
-    std::vector<Transfer> transfers;
+    ReusedList<Transfer> transfers;
     list.plan(memory(), transfers);
-    return transfers;
+    return {transfers.begin(), transfers.end()};
   }
 
  private:

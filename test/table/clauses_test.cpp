@@ -71,7 +71,8 @@ TEST(Clauses, AMembersPointeeIsLinkedOnlyWhenMapping) {
   ASSERT_EQ(entering.links.size(), 1);
   EXPECT_EQ(entering.links[0].slot, at(&list.items));
   EXPECT_EQ(entering.links[0].host_value, at(numbers));
-  EXPECT_EQ(entering.items.at(1).base, at(numbers));
+  ASSERT_EQ(entering.items.size(), 2);
+  EXPECT_EQ(entering.items[1].base, at(numbers));
   EXPECT_TRUE(read(ConstructKind::exit_data, written).value().links.empty());
 }
 
@@ -86,10 +87,12 @@ TEST(Clauses, ADataConstructMapsTheBasePointerThatNoClauseNames) {
 
 TEST(Clauses, ASettingMakesEveryAttachmentAlways) {
   const std::vector<Clause> written = {{&list.items, numbers, 8, map::attach}};
-  EXPECT_EQ(read(ConstructKind::enter_data, written).value().links.at(0).kind,
-            PointerLink::Kind::attach);
-  EXPECT_EQ(read(ConstructKind::enter_data, written, nullptr, true).value().links.at(0).kind,
-            PointerLink::Kind::attach_always);
+  for (const bool is_set : {false, true}) {
+    const Clauses clauses = read(ConstructKind::enter_data, written, nullptr, is_set).value();
+    ASSERT_EQ(clauses.links.size(), 1);
+    EXPECT_EQ(clauses.links[0].kind,
+              is_set ? PointerLink::Kind::attach_always : PointerLink::Kind::attach);
+  }
 }
 
 TEST(Clauses, AMappersComponentsInheritItsModifiers) {

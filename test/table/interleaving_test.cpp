@@ -277,6 +277,34 @@ TEST_P(Interleavings, OfRegionsThatDoNotFitTogether) {
   EXPECT_EQ(fault, "");
 }
 
+// One thread takes another's parked exit over, and frees its storage without the lock. Meanwhile
+// libomp polls that exit.
+TEST(Polling, LeavesAConstructToTheThreadThatAttendsToIt) {
+  const auto device = open_lazy_device(Copying::staged, SIZE_MAX, 0);
+  BlockCache& memory = device->memory(MemoryKind::device);
+  std::vector<char> first(MiB), second(MiB);
+  const auto whole = [](std::vector<char>& array, std::uint64_t type) {
+    return Clause{array.data(), array.data(), array.size(), type};
+  };
+  const auto [runs, fault] = scheduler::explore([&] {
+    MappingTable table(memory);
+    Actor polled(table, *device), other(table, *device);
+    polled.data(ConstructKind::enter_data, {whole(first, 0), whole(second, 0)});
+    polled.parked_data(ConstructKind::exit_data, {whole(first, map::from), whole(second, 0)});
+    during_next_release = [&] {
+      const std::size_t in_use = memory.usage().in_use;
+      EXPECT_GE(in_use, MiB);
+      EXPECT_EQ(polled.try_unpark(), Transaction::Unparked::attended_by_another);
+      EXPECT_EQ(memory.usage().in_use, in_use);
+    };
+    other.data(ConstructKind::update, {whole(first, map::to)});
+    EXPECT_FALSE(during_next_release);
+    EXPECT_EQ(polled.try_unpark(), Transaction::Unparked::retired_by_another);
+  });
+  EXPECT_EQ(fault, "");
+  EXPECT_EQ(memory.usage().in_use, 0);
+}
+
 // The scheduler itself must find a fault that shows in only some orders.
 TEST_P(Interleavings, OfAProgramThatRacesAreFound) {
   const auto device = open_lazy_device(GetParam());

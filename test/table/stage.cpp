@@ -75,6 +75,7 @@ class LazyDevice final : public v2::Device {
 
   void release(MemoryKind /*kind*/, void* address, std::size_t size) override {
     expect_unlocked();
+    if (during_next_release) std::exchange(during_next_release, nullptr)();
     room_ += size;
     std::free(address);
   }
@@ -168,12 +169,16 @@ void Actor::region(std::initializer_list<Clause> clauses, std::function<void(Arg
 void Actor::parked_region(std::initializer_list<Clause> clauses,
                           std::function<void(Arguments)> kernel) {
   body_.run = std::move(kernel);
-  start(ConstructKind::region, clauses);
+  parked_data(ConstructKind::region, clauses);
+}
+
+void Actor::parked_data(ConstructKind kind, std::initializer_list<Clause> clauses) {
+  start(kind, clauses);
   Transaction(claim_).park();
 }
 
 void Actor::finish_parked() {
-  const auto unparked = Transaction(claim_).try_unpark();
+  const auto unparked = try_unpark();
   expect(unparked != Transaction::Unparked::attended_by_another, "a construct was left attended");
   expect((unparked == Transaction::Unparked::taken) == is_running_,
          "a parked construct is mistaken about having retired");

@@ -47,9 +47,9 @@ Result<double> RoundTrip::time(std::size_t bytes, const Thresholds& thresholds) 
   const auto first_word = reinterpret_cast<std::uint64_t>(on_device_);
   const std::array<std::uint64_t, 4> arguments = {0, first_word + bytes - sizeof sent[0],
                                                   first_word, sizeof sent[0]};
-  job_->uploads = {{on_device_, byte_address(sent.data()), bytes}};
+  job_->uploads.push_back({on_device_, byte_address(sent.data()), bytes});
   job_->launch = {kernel_, arguments, {1, 1, 1}, {baton_copy_group_size, 1, 1}};
-  job_->downloads = {{on_device_, byte_address(returned_.data()), bytes}};
+  job_->downloads.push_back({on_device_, byte_address(returned_.data()), bytes});
 
   const auto start = std::chrono::steady_clock::now();
   BATON_TRY(job_->start_and_wait());
