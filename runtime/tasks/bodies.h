@@ -22,9 +22,10 @@ struct Body {
   static constexpr unsigned short_runs_needed = 3;
 
   Kind kind = Kind::unknown;
-  unsigned short_runs = 0;    // On the CPU, since it was last long twice in a row.
-  std::size_t most_work = 0;  // In one of those.
-  bool was_long = false;      // Once may mean no more than that the thread was interrupted.
+  bool is_better_late = false;  // See TargetTask::run_body.
+  unsigned short_runs = 0;      // On the CPU, since it was last long twice in a row.
+  std::size_t most_work = 0;    // In one of those.
+  bool was_long = false;        // Once may mean no more than that the thread was interrupted.
 
   bool is_short_for(std::optional<std::size_t> work) const {
     return work && short_runs >= short_runs_needed && *work / 2 <= most_work;
@@ -38,9 +39,11 @@ class Bodies {
     return current(routine);
   }
 
-  void note_kind(libomp::Routine* routine, Body::Kind kind) {
+  void note_kind(libomp::Routine* routine, Body::Kind kind, bool is_better_late) {
     const std::lock_guard lock(mutex_);
-    current(routine).kind = kind;
+    Body& body = current(routine);
+    body.kind = kind;
+    body.is_better_late = is_better_late;
   }
 
   void note_run_on_cpu(libomp::Routine* routine, std::size_t work, std::chrono::nanoseconds time) {

@@ -51,10 +51,17 @@ bool Chains::is_idle(const void* parent) {
   return !families_.contains(parent);
 }
 
+bool Chains::has_work_on_host(const void* parent) {
+  const Lock lock(mutex_);
+  const auto family = families_.find(parent);
+  return family != families_.end() && family->second.unfinished_on_host > 0;
+}
+
 Family& Chains::join_family(const void* parent, Node& node) {
   Family& family = families_.try_emplace(parent, parent).first->second;
   node.family = &family;
   ++family.open;
+  family.unfinished_on_host += node.state == State::on_host;
   return family;
 }
 
@@ -300,7 +307,7 @@ void Chains::finish_link(Link& link, Links& changed) {
 }
 
 void Chains::mark_finished(Node& node, Links& changed) {
-  node.state = State::finished;
+  node.family->unfinished_on_host -= std::exchange(node.state, State::finished) == State::on_host;
   --(node.is_link ? node.family->unfinished : node.family->unfinished_host_tasks);
   ++finished_count_;
   for (auto& successor : std::exchange(node.successors, {}))

@@ -19,6 +19,9 @@ class Chains {
   // True if the task has no children that are open.
   bool is_idle(const void* parent);
 
+  // True if some child of the task that runs on the host has not finished.
+  bool has_work_on_host(const void* parent);
+
   // Every node that has been added must finish, and then be closed. A host task gets a token, and
   // so does a link whose parent has a backlog. True if the link depends on nothing unfinished.
   bool add_link(const void* parent, const std::shared_ptr<Link>& link,

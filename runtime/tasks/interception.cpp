@@ -166,13 +166,15 @@ void start_link(Location location, int thread, const std::shared_ptr<Link>& link
   if (auto finished = chains().wait_for_backlog(parent, link->is_on_gpu); !finished.empty())
     libomp::wait_for_dependences(location, thread, finished);
 
-  // Without a task of its own, the body's thread_limit would land on the parent.
-  bool is_short = false;
-  if (body.kind == Body::Kind::offloads) {
+  // Chains runs a body that is put off, once all that the link depends on are queued or finished.
+  const bool is_put_off =
+      body.is_better_late && !dependences.empty() && chains().has_work_on_host(parent);
+  const auto is_short = [&] { return !link->is_on_gpu && body.is_short_for(task.work()); };
+  if (body.kind == Body::Kind::offloads && !is_put_off) {
+    // Without a task of its own, the body's thread_limit would land on the parent.
     const libomp::UndeferredTask frame(thread);
     task.run_body(thread);
-    is_short = !link->is_on_gpu && body.is_short_for(task.work());
-    if (is_short && chains().is_idle(parent)) {
+    if (is_short() && chains().is_idle(parent)) {
       task.run_and_wait(thread, nullptr);
       return task.destroy(thread);
     }
@@ -186,7 +188,11 @@ void start_link(Location location, int thread, const std::shared_ptr<Link>& link
   if (link->is_on_gpu) link->state = Node::State::waiting;
   const bool is_free = chains().add_link(parent, link, dependences);
   if (link->is_on_gpu && chains().offer(link, is_free)) return close_link(thread, *link);
-  if (is_short && is_free) {
+  if (is_put_off && is_free && !link->is_on_gpu) {
+    const libomp::UndeferredTask frame(thread);
+    task.run_body(thread);
+  }
+  if (is_free && !link->is_on_gpu && task.has_call() && is_short()) {
     {
       const libomp::UndeferredTask frame(thread);
       run_on_host(thread, *link);

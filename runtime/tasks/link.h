@@ -88,6 +88,7 @@ struct Family {
   std::size_t open = 0;        // Not yet closed.
   std::size_t unfinished = 0;  // Links only.
   std::size_t unfinished_host_tasks = 0;
+  std::size_t unfinished_on_host = 0;  // Those, and the links that libomp runs.
   std::size_t backlog_limit = 0;
 
   // Links whose stand-ins the parent can wait for, oldest first.

@@ -32,7 +32,8 @@ void TargetTask::run_body(int thread) {
   running_in_ = libomp::current_task(thread);
   routine_(thread, record());
   in_body = outer;
-  bodies_.note_kind(routine_, has_call_ ? Body::Kind::offloads : Body::Kind::host_code);
+  bodies_.note_kind(routine_, has_call_ ? Body::Kind::offloads : Body::Kind::host_code,
+                    call_.kernel && !has_firstprivates_);
 }
 
 // Host code may reach a scheduling point, where this thread takes up some other target task.
@@ -66,6 +67,7 @@ void TargetTask::save(const ConstructCall& call) {
     const void* value = arrays.begins[i];
     keep(value, firstprivate_bytes(arrays, i));
   }
+  has_firstprivates_ = next != call_.firstprivates;
 
   if (!call.kernel) return;
   kernel_ = *call.kernel;

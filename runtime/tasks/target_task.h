@@ -1,7 +1,7 @@
 // The task that the compiler makes of a nowait construct, kept by Baton in place of libomp.
 //
-// The task's body only builds arguments and makes one call of the runtime. So it is run early, and
-// that call is saved, to be carried out when its turn comes. One thread at a time.
+// The task's body builds arguments and makes one call of the runtime. It is run early, and that
+// call is saved, to be carried out when its turn comes. One thread at a time.
 #pragma once
 
 #include <memory>
@@ -33,6 +33,10 @@ class TargetTask {
 
   // Once, as part of a task that has no other business. Afterwards the call has been saved, or else
   // the body was host code, and the task's work is done.
+  //
+  // A region's body also works out the loop's length and the numbers of teams and threads, from
+  // host memory that an earlier task may have yet to write. So it is better late, unless it has
+  // firstprivate arrays, whose values must be saved at once.
   void run_body(int thread);
   bool has_call() const { return has_call_; }
 
@@ -71,6 +75,7 @@ class TargetTask {
 
   const void* running_in_ = nullptr;  // libomp's task, while the body runs.
   bool has_call_ = false;
+  bool has_firstprivates_ = false;
   ConstructCall call_{};
   abi::KernelArguments kernel_{};
   std::vector<std::byte> saved_bytes_;  // The call's arrays, then its firstprivate values.

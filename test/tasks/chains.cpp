@@ -424,3 +424,27 @@ CASE(a_long_chain_takes_no_more_memory) {
   printf("{\"heap_bytes\": %zu}\n", most);
   CHECK_EQUAL(values[0], after_steps(1, 0, count));
 }
+
+// Clang reads the loop's length and the number of teams on the host, in the task's body.
+CASE(a_regions_shape_is_read_after_its_host_tasks) {
+  struct {
+    int step, teams;
+  } shape;
+  int cells[8] = {};
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  for (int round = 1; round <= 3; ++round) {
+    shape = {0, 7};
+#pragma omp task depend(out : shape)
+    {
+      usleep(5000);
+      shape = {2, 1};
+    }
+#pragma omp target update to(cells) nowait depend(in : shape) depend(out : cells)
+#pragma omp target map(to : shape) map(tofrom : cells) nowait depend(inout : cells)
+#pragma omp teams distribute num_teams(shape.teams)
+    for (int i = 0; i < 8; i += shape.step) cells[i] += omp_get_num_teams() * ON_DEVICE;
+#pragma omp taskwait
+    CHECK(cells[6] == round && cells[7] == 0);
+  }
+}

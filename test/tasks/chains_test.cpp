@@ -115,7 +115,8 @@ TEST(ChainsOnAmd, OverlapIfTheyAreIndependent) {
   expect_pass(with_tasks(chains.on_baton("amdgpu", {"independent_chains_overlap"})));
 }
 
-constexpr std::array rules = {"storage_outlasts_the_kernels_ahead_of_its_exit",
+constexpr std::array rules = {"a_regions_shape_is_read_after_its_host_tasks",
+                              "storage_outlasts_the_kernels_ahead_of_its_exit",
                               "a_chain_crosses_devices",
                               "a_false_if_waits_its_turn",
                               "a_long_region_overlaps_its_thread",
