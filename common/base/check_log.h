@@ -27,6 +27,7 @@ enum class Kind : std::uint32_t {
   stray_access,
 
   maybe_uninitialized,
+  maybe_read_outside,
   maybe_host_pointer,
   stale_read,
   dropped_results,

@@ -87,7 +87,9 @@ void for_each_entry(MappingTable& table, const EntryVisitor& visit) {
 void with_entry(MappingTable& table, std::uintptr_t begin, std::size_t size,
                 const EntryVisitor& visit) {
   RoutineTransaction turn(table);
-  if (const Entry* entry = turn.index().find(begin, size)) visit(*entry);
+  EntryIndex& index = turn.index();
+  if (const Entry* entry = size > 0 ? index.find(begin, size) : index.find_for_pointer(begin))
+    visit(*entry);
 }
 
 }  // namespace baton

@@ -30,7 +30,8 @@ using EntryVisitor = std::function<void(const Entry&)>;
 
 void for_each_entry(MappingTable& table, const EntryVisitor& visit);
 
-// For the lowest entry that shares a byte with the range, if there is one.
+// For the lowest entry that shares a byte with the range, if there is one. An empty range is a
+// pointer, which may lie before the section that it refers to.
 void with_entry(MappingTable& table, std::uintptr_t begin, std::size_t size,
                 const EntryVisitor& visit);
 

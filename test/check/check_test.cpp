@@ -118,6 +118,15 @@ TEST_F(Check, FindsEachMistakeInOptimisedCpp) {
   expect_found(in_cpp, {"lambda_captures_host_pointer", "error", "host-pointer", "lambda", "last"});
 }
 
+TEST_F(Check, CorrectProgramsThatLookWrongGetNoError) {
+  for (const char* name :
+       {"right_branch_free_conditionals", "right_bit_fields_beside_a_byte_of_padding",
+        "right_integer_that_equals_the_pattern", "right_threads_that_block_all_signals",
+        "right_system_call_on_a_section_that_starts_late"})
+    if (const Outcome outcome = check({in_cpp.path(), name}).outcome; !outcome.passed())
+      ADD_FAILURE() << outcome;
+}
+
 TEST_F(Check, FindsEachMistakeOnTheSimulator) {
   if (const auto why = on_simulator.missing("gfx90a"); !why.empty()) GTEST_SKIP() << why;
   expect_all_found(on_simulator);

@@ -41,17 +41,37 @@ TEST(X86, FindsTheAddressAndTheSize) {
 }
 
 TEST(X86, TellsArithmeticFromCopiesAndBitFields) {
-  const Code load = {0x8b, 0x07};                                     // mov (%rdi),%eax
-  const Code clear = {0x31, 0xc0};                                    // xor %eax,%eax
-  const Code set_bit = {0x83, 0xc8, 1};                               // or $1,%eax
-  EXPECT_EQ(use_in({load, {0x01, 0xc1}}), ValueUse::computed);        // add %eax,%ecx
-  EXPECT_EQ(use_in({load, {0x8b, 0x0c, 0x86}}), ValueUse::computed);  // mov (%rsi,%rax,4),%ecx
-  EXPECT_EQ(use_in({load, {0x89, 0x06}, clear}), ValueUse::stored);   // mov %eax,(%rsi)
-  EXPECT_EQ(use_in({load, {0x83, 0xe0, 0xf8}}), ValueUse::dropped);   // and $-8,%eax
+  const Code load = {0x8b, 0x07};                                      // mov (%rdi),%eax
+  const Code clear = {0x31, 0xc0};                                     // xor %eax,%eax
+  const Code leave = {0xc3};                                           // ret
+  const Code set_bit = {0x83, 0xc8, 1};                                // or $1,%eax
+  EXPECT_EQ(use_in({load, {0x01, 0xc1}, leave}), ValueUse::computed);  // add %eax,%ecx
+  EXPECT_EQ(use_in({load, {0x8b, 0x0c, 0x86}}), ValueUse::computed);   // mov (%rsi,%rax,4),%ecx
+  EXPECT_EQ(use_in({load, {0x89, 0x06}, clear}), ValueUse::stored);    // mov %eax,(%rsi)
+  EXPECT_EQ(use_in({load, {0x83, 0xe0, 0xf8}}), ValueUse::dropped);    // and $-8,%eax
   EXPECT_EQ(use_in({load, set_bit, {0x89, 0x07}, clear}), ValueUse::dropped);  // mov %eax,(%rdi)
-  EXPECT_EQ(use_in({load, {0xc3}}), ValueUse::unknown);                        // ret
+  EXPECT_EQ(use_in({load, leave}), ValueUse::unknown);
   // movsd (%rdi),%xmm1; mulsd %xmm1,%xmm0
-  EXPECT_EQ(use_in({{0xf2, 0x0f, 0x10, 0x0f}, {0xf2, 0x0f, 0x59, 0xc1}}), ValueUse::computed);
+  EXPECT_EQ(use_in({{0xf2, 0x0f, 0x10, 0x0f}, {0xf2, 0x0f, 0x59, 0xc1}, leave}),
+            ValueUse::computed);
+  // movzbl 3(%rdi),%eax; shl $24,%eax; mov %eax,(%rdi)
+  EXPECT_EQ(use_in({{0x0f, 0xb6, 0x47, 3}, {0xc1, 0xe0, 24}, {0x89, 0x07}, clear}),
+            ValueUse::dropped);
+}
+
+TEST(X86, AResultThatGoesIntoAChoiceIsNotSureToBeUsed) {
+  const Code load = {0x66, 0x0f, 0x10, 0x0f};   // movupd (%rdi),%xmm1
+  const Code add = {0x66, 0x0f, 0x58, 0xc1};    // addpd %xmm1,%xmm0
+  const Code store = {0x66, 0x0f, 0x11, 0x06};  // movupd %xmm0,(%rsi)
+  EXPECT_EQ(use_in({load, add, store}), ValueUse::computed);
+  for (const Code& choice : {Code{0x66, 0x0f, 0x55, 0xd0},               // andnpd %xmm0,%xmm2
+                             Code{0xc4, 0xe3, 0x79, 0x4b, 0xd1, 0x30},   // vblendvpd
+                             Code{0x62, 0xf1, 0xfd, 0x49, 0x11, 0x06}})  // vmovupd, with {%k1}
+    EXPECT_EQ(use_in({load, add, choice, store}), ValueUse::unknown);
+  // vpcmpeqq, which makes the mask for a choice.
+  EXPECT_EQ(use_in({load, add, {0xc4, 0xe2, 0x75, 0x29, 0xca}}), ValueUse::unknown);
+  // mov (%rdi),%eax; add %eax,%ecx; cmove %edx,%ecx
+  EXPECT_EQ(use_in({{0x8b, 0x07}, {0x01, 0xc1}, {0x0f, 0x44, 0xca}}), ValueUse::unknown);
 }
 
 }  // namespace

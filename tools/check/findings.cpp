@@ -82,6 +82,8 @@ std::vector<Finding> merge_alike(const std::vector<Finding>& all) {
     switch (finding.facts.kind) {
       case Kind::maybe_uninitialized:
         return has_twin(Kind::uninitialized);
+      case Kind::maybe_read_outside:
+        return has_twin(Kind::read_outside);
       case Kind::maybe_host_pointer:
         return has_twin(Kind::host_pointer);
       case Kind::unguarded:

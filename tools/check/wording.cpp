@@ -37,6 +37,8 @@ Phrasing phrasing_of(check_log::Kind kind, bool is_allocation) {
               initialise};
     case read_outside:
       return {"out-of-bounds", "the kernel reads outside {0}", widen};
+    case maybe_read_outside:
+      return {"out-of-bounds", "the kernel loads bytes outside {0}, and may use them", widen};
     case write_outside:
       return {"out-of-bounds", "the kernel writes outside {0}", widen};
     case copy_outside:

@@ -4,7 +4,9 @@
 
 #include <gnu/libc-version.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
@@ -87,7 +89,7 @@ void follow_value(const Suspicion& suspicion, const x86::Instruction& load, cons
   if (access.may_overreach) return conclude(suspicion, ValueUse::stored);
   const x86::ValueTrail value(load);
   if (value.has_ended() || suspicion.finding.kind == Kind::stale_read)
-    return conclude(suspicion, value.use());
+    return conclude(suspicion, value.use(), value.is_selected());
   start_stepping(machine).trails.push_back({suspicion, value});
 }
 
@@ -109,7 +111,8 @@ bool handle_fault(std::uintptr_t address, mcontext_t& machine) {
   const x86::Instruction instruction = decode_next(machine);
   Access access = access_of(instruction, machine, address);
   if (is_forbidden) {
-    judge(*kernel, *section, access);
+    if (const auto suspicion = judge(*kernel, *section, access))
+      follow_value(*suspicion, instruction, access, machine);
     return open_forbidden_pages(*section, address);
   }
   const Range page = Range::page_of(address);
@@ -142,7 +145,8 @@ void handle_step(mcontext_t& machine) {
     for (auto& trail : trails) trail.value.follow(next);
   }
   std::erase_if(trails, [](const Stepping::Trail& trail) {
-    if (trail.value.has_ended()) conclude(trail.suspicion, trail.value.use());
+    if (trail.value.has_ended())
+      conclude(trail.suspicion, trail.value.use(), trail.value.is_selected());
     return trail.value.has_ended();
   });
   if (!trails.empty()) return;
@@ -167,7 +171,8 @@ void pass_on(int number, siginfo_t* signal, void* context) {
   sigset_t mask = static_cast<ucontext_t*>(context)->uc_sigmask;
   sigorset(&mask, &mask, &action.sa_mask);
   if (!(action.sa_flags & SA_NODEFER)) sigaddset(&mask, number);
-  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  // Past the preloaded library, which would leave this signal out.
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, _NSIG / 8);
   passed_signal = signal;
   passing_frame = frame;
   if (action.sa_flags & SA_SIGINFO) {

@@ -27,6 +27,17 @@ bool lies_in_long_gap(const Section& section, Range range) {
          is_gap({range.end - long_gap_bytes, range.end});
 }
 
+// Among millions of integers that a kernel has written, one may equal the pattern.
+bool is_lone_word(const Section& section, Range range) {
+  constexpr std::size_t word = sizeof unset_pattern;
+  if (!section.is_written || range.size() > word) return false;
+  const auto is_set = [&](Range neighbour) {
+    return section.bytes.covers(neighbour) &&
+           (!Range::page_of(range.begin).covers(neighbour) || !section.is_unset(neighbour));
+  };
+  return is_set(Range::at(range.begin - word, word)) && is_set(Range::at(range.end, word));
+}
+
 bool has_unset_word(const Section& section, Range range) {
   constexpr std::size_t word = sizeof unset_pattern;
   for (std::uintptr_t at = range.begin; at + word <= range.end; at += word)
@@ -83,7 +94,7 @@ std::optional<Suspicion> judge(const Kernel& kernel, Section& section, const Acc
     if (access.writes) {
       findings().add(finding(Kind::write_outside));
     } else if (!section.usable.covers(access.range)) {
-      findings().add(finding(Kind::read_outside));
+      return Suspicion{.finding = finding(Kind::read_outside), .is_far_outside = true};
     } else if (!access.may_overreach) {
       return Suspicion{finding(Kind::read_outside)};
     }
@@ -92,8 +103,10 @@ std::optional<Suspicion> judge(const Kernel& kernel, Section& section, const Acc
 
   std::optional<Suspicion> suspicion;
   if (access.reads && section.is_unset(access.range)) {
-    suspicion = {finding(Kind::uninitialized), section.is_wholly_unset(),
-                 lies_in_long_gap(section, access.range)};
+    suspicion = {.finding = finding(Kind::uninitialized),
+                 .is_wholly_unset = section.is_wholly_unset(),
+                 .is_in_long_gap = lies_in_long_gap(section, access.range),
+                 .may_be_chance = is_lone_word(section, access.range)};
   } else if (access.reads && !access.may_overreach && section.is_stale(access.range)) {
     suspicion = {finding(Kind::stale_read)};
   } else if (access.reads && !access.may_overreach && access.range.size() > sizeof(double) &&
@@ -106,9 +119,11 @@ std::optional<Suspicion> judge(const Kernel& kernel, Section& section, const Acc
 
 // Copying a struct reads its padding and its unset members, so a copy alone proves little, unless
 // nothing at all in the section has been set.
-void conclude(const Suspicion& suspicion, ValueUse use) {
+void conclude(const Suspicion& suspicion, ValueUse use, bool is_selected) {
   Finding finding = suspicion.finding;
-  if (use == ValueUse::dropped && finding.kind != Kind::stale_read) return;
+  if (use == ValueUse::dropped && finding.kind != Kind::stale_read && !suspicion.is_far_outside)
+    return;
+  if (finding.kind == Kind::read_outside && is_selected) finding.kind = Kind::maybe_read_outside;
   if (suspicion.is_partly_set && use != ValueUse::computed) return;
   if (finding.kind == Kind::uninitialized && use != ValueUse::computed &&
       !(use == ValueUse::stored && suspicion.is_wholly_unset)) {
@@ -116,6 +131,7 @@ void conclude(const Suspicion& suspicion, ValueUse use) {
       return;
     finding.kind = Kind::maybe_uninitialized;
   }
+  if (suspicion.may_be_chance) finding.kind = Kind::maybe_uninitialized;
   findings().add(finding);
 }
 

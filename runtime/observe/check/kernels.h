@@ -40,6 +40,8 @@ struct Suspicion {
   bool is_wholly_unset = false;
   bool is_in_long_gap = false;  // The unset bytes around it are too many for a struct's padding.
   bool is_partly_set = false;   // It loads a vector, whose unset lanes may go unused.
+  bool is_far_outside = false;  // No wide load of the section's own bytes reaches there.
+  bool may_be_chance = false;   // A kernel may have written that very value.
 };
 
 class Kernels {
@@ -66,7 +68,8 @@ Kernels& kernels();
 // Call before the access takes place, with its bytes readable. Adds what is certain already.
 std::optional<Suspicion> judge(const Kernel& kernel, Section& section, const Access& access);
 
-// Adds the finding, as an error or a warning, unless the use clears it.
-void conclude(const Suspicion& suspicion, ValueUse use);
+// Adds the finding, as an error or a warning, unless the use clears it. A value that
+// `is_selected` went into a choice between two, and may have lost.
+void conclude(const Suspicion& suspicion, ValueUse use, bool is_selected = false);
 
 }  // namespace baton::observe::check

@@ -46,7 +46,7 @@ bool Section::holds_pattern(Range range) const {
   return true;
 }
 
-// A kernel may by chance write a byte or two of the pattern, but hardly a word.
+// A kernel may by chance write a byte or two of the pattern, but seldom a word.
 bool Section::is_unset(Range range) const {
   if (role == Role::internal || range.empty() || given.intersects(range)) return false;
   if (range.size() < sizeof unset_pattern && is_written) return false;

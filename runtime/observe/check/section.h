@@ -15,8 +15,8 @@
 
 namespace baton::observe::check {
 
-// A NaN as a float and as half of a double, and no address.
-inline constexpr std::uint32_t unset_pattern = 0xfff7a5c3;
+// A NaN as a float and as half of a double, an integer far from zero, and no address.
+inline constexpr std::uint32_t unset_pattern = 0x7ff7a5c3;
 
 // Storage that is allocated but seldom touched must not fill the machine.
 inline constexpr std::size_t max_patterned_bytes = std::size_t{256} << 20;

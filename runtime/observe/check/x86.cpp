@@ -241,9 +241,17 @@ Form form_of(const Opcode& op, const std::uint8_t* modrm) {
   return {};
 }
 
+// Conditional moves, vector `and`, blends, masked moves, and whatever has a mask register.
+bool may_select(const Opcode& op) {
+  if (op.is_masked) return true;
+  if (op.map == 1)
+    return op.is_any({0x54, 0x55, 0xdb, 0xdf}) || (!op.is_vex && op.is_in(0x40, 0x4f));
+  if (op.map == 2) return op.is_any({0x10, 0x14, 0x15, 0x2e, 0x2f, 0x8e});
+  return op.map == 3 && op.is_in(0x4a, 0x4c);
+}
+
 // For the opcodes without a ModRM byte, and those that ignore theirs.
 Instruction without_operands(const Opcode& op) {
-  if (op.is_vex) return {};
   if (op.map == 1 && (op.is_in(0x80, 0x8f) || op.is_in(0x18, 0x1f))) return {moves};
   if (op.map != 0) return {};
   if (op.is_in(0x70, 0x7f) || op.is_any({0x98, 0xe9, 0xeb}) || (op.byte == 0x90 && !op.base_high))
@@ -294,9 +302,11 @@ Registers register_bit(const Opcode& op, unsigned number, bool is_vector, bool i
 Instruction decode(const std::uint8_t* code, const GeneralValues& values) {
   const Opcode op = read_opcode(code);
   const Form form = form_of(op, code);
+  if (form.effect == unknown && (op.is_vex || op.map > 1 || may_select(op)))
+    return {.selects = may_select(op), .is_rare = true};
   if (form.effect == unknown) return without_operands(op);
 
-  Instruction instruction = {form.effect};
+  Instruction instruction = {.effect = form.effect, .selects = may_select(op)};
   const bool has_memory = *code >> 6 != 3;
   const bool is_vector_reg = form.banks == Form::vector || form.banks == Form::vector_reg;
   const bool is_vector_rm = form.banks == Form::vector || form.banks == Form::vector_rm;
@@ -329,30 +339,51 @@ Instruction decode(const std::uint8_t* code, const GeneralValues& values) {
   return instruction;
 }
 
-ValueTrail::ValueTrail(const Instruction& load) : source_(load.address) {
+ValueTrail::ValueTrail(const Instruction& load)
+    : source_(load.address), source_bytes_(load.memory_bytes) {
   if (load.effect == unknown) {
+    is_selected_ = load.selects;
     end(ValueUse::unknown);
   } else if (!load.stores || load.effect == computes) {
     take(load);
   }
 }
 
+// Where a result is lost from sight, it counts as used: unlike a bare load, it has cost something.
 void ValueTrail::follow(const Instruction& next) {
-  if (next.effect == unknown || ++length_ > longest_trail) return end(ValueUse::unknown);
+  if (next.effect == unknown || ++length_ > longest_trail) {
+    is_selected_ = next.selects || (holds_result_ && next.is_rare);
+    return end(holds_result_ && !is_selected_ ? ValueUse::computed : ValueUse::unknown);
+  }
   if (next.address_inputs & holders_) return end(ValueUse::computed);
   const bool takes_value = next.inputs & holders_;
   holders_ &= ~next.outputs;
-  if (takes_value) take(next);
+  if (takes_value) return take(next);
+  if (has_ended() && holds_result_) end(ValueUse::computed);
 }
 
 // A value that only goes back where it came from was loaded to change some bits, or perhaps none.
+// So was one that is added into the word around it.
 void ValueTrail::take(const Instruction& instruction) {
-  if (instruction.effect == computes) return end(ValueUse::computed);
+  const bool goes_back = instruction.stores && source_ && instruction.address &&
+                         *source_ - *instruction.address < instruction.memory_bytes;
+  if (holds_result_ && goes_back && source_bytes_ < instruction.memory_bytes &&
+      instruction.memory_bytes <= sizeof(std::uint64_t) && source_bytes_ < sizeof(std::uint32_t))
+    return end(ValueUse::dropped);
+  if (instruction.selects && (holds_result_ || instruction.effect == shuffles)) {
+    is_selected_ = true;
+    return end(ValueUse::unknown);
+  }
+  if (instruction.effect == computes || holds_result_) {
+    if (instruction.stores || instruction.outputs == 0) return end(ValueUse::computed);
+    holds_result_ = true;
+    holders_ |= instruction.outputs;
+    return;
+  }
   if (instruction.effect == shuffles) use_ = std::max(use_, ValueUse::unknown);
   if (instruction.effect != moves) return;
   holders_ |= instruction.outputs;
-  if (instruction.stores && !(source_ && instruction.address == source_))
-    use_ = std::max(use_, ValueUse::stored);
+  if (instruction.stores && !goes_back) use_ = std::max(use_, ValueUse::stored);
 }
 
 void ValueTrail::end(ValueUse use) {

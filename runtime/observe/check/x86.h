@@ -29,6 +29,8 @@ struct Instruction {
   Registers inputs = 0;
   Registers outputs = 0;
   Registers address_inputs = 0;
+  bool selects = false;  // It may be a conditional's choice between two values.
+  bool is_rare = false;  // An unknown one of the newer sets, which may well be preparing a choice.
   bool loads = false;
   bool stores = false;
   std::uint32_t memory_bytes = 0;  // Never more than it really touches.
@@ -38,7 +40,8 @@ struct Instruction {
 // Reads no byte beyond the instruction.
 Instruction decode(const std::uint8_t* code, const GeneralValues& values);
 
-// Follows a loaded value through the instructions that run after its load.
+// Follows a loaded value through the instructions that run after its load. To spare a branch, a
+// compiler may compute both sides of a conditional and then choose, so results are followed too.
 class ValueTrail {
  public:
   ValueTrail() = default;
@@ -50,13 +53,19 @@ class ValueTrail {
   bool has_ended() const { return holders_ == 0; }
   ValueUse use() const { return use_; }
 
+  // It has ended in a choice that may have gone against it.
+  bool is_selected() const { return is_selected_; }
+
  private:
   void take(const Instruction& instruction);
   void end(ValueUse use);
 
   Registers holders_ = 0;
   std::optional<std::uint64_t> source_;
+  std::uint32_t source_bytes_ = 0;
   ValueUse use_ = ValueUse::dropped;
+  bool holds_result_ = false;
+  bool is_selected_ = false;
   int length_ = 0;
 };
 
