@@ -120,12 +120,16 @@ class Decoder {
   }
 
   // As is_reached_through_host_struct, for a mapper, which names a struct before its members.
+  // One that is not among the latest components is taken to be the first, the whole array's: to
+  // search them all for each element would take quadratic time.
   bool is_held_by_host_component(const MapItem& item) const {
+    constexpr std::size_t most_searched = 64;
     const std::uintptr_t place = item.has(map::pointer_and_object) ? item.base : item.begin;
-    const auto earlier = std::views::reverse(std::span(out_.items).subspan(first_component_));
-    const auto holder = std::ranges::find_if(
-        earlier, [&](const MapItem& each) { return place - each.begin < each.size; });
-    return holder != earlier.end() && !holder->has(map::close);
+    const auto holds = [&](const MapItem& each) { return place - each.begin < each.size; };
+    const auto earlier = std::span(out_.items).subspan(first_component_);
+    for (const MapItem& each : earlier | std::views::reverse | std::views::take(most_searched))
+      if (holds(each)) return !each.has(map::close);
+    return !earlier.empty() && holds(earlier[0]) && !earlier[0].has(map::close);
   }
 
   static bool is_valid(const MapItem& item) {
@@ -208,8 +212,12 @@ class Decoder {
     } else {
       section.first += item.base;
     }
+    const std::uint64_t type =
+        item.type & ~(map::non_contiguous | map::pointer_and_object | map::member_of);
     section.for_each_run([&](std::uintptr_t begin, std::size_t size) {
-      out_.items.push_back({begin, begin, size, item.type, item.name, no_index, Role::map});
+      const MapItem run = {begin, begin, size, type, item.name, no_index, Role::map};
+      if (arrays_.mappers && arrays_.mappers[position]) return run_mapper(run, position);
+      out_.items.push_back(run);
     });
     return {};
   }
@@ -220,8 +228,9 @@ class Decoder {
     component_count_ = 0;
     first_component_ = out_.items.size();
     mapper_stack_top_ = address_of(__builtin_frame_address(0));
-    arrays_.mappers[position](this, arrays_.bases[position], arrays_.begins[position],
-                              arrays_.sizes[position], item.type, item.name);
+    arrays_.mappers[position](this, reinterpret_cast<void*>(item.base),
+                              reinterpret_cast<void*>(item.begin),
+                              static_cast<std::int64_t>(item.size), item.type, item.name);
     if (item.has(map::pointer_and_object) && enters()) item.base = pointer_at(item.base);
     item.role = Role::lookup;
     out_.items.push_back(item);

@@ -41,6 +41,7 @@ void CopyList::add_private(BlockCache::Block storage, std::uint32_t block_number
   if (ranges_.empty()) return;
   if (!std::ranges::is_sorted(ranges_, {}, &Range::device))
     std::ranges::sort(ranges_, {}, &Range::device);
+  if (std::exchange(expects_constants_, false)) constants_.look_for_new_libraries();
   const bool skips_constants = direction_ == Direction::download;
   const Range* previous = nullptr;
   std::byte* covered = nullptr;

@@ -28,6 +28,9 @@ class CopyList {
   // Constants are not copied back: they cannot have changed.
   bool is_constant(const void* host) { return constants_.contains(host); }
 
+  // An item that no clause names is `tofrom` even if it is a constant, of whichever library.
+  void expect_constants() { expects_constants_ = true; }
+
   // Leaves this list empty.
   void move_to(ReusedList<Transfer>& transfers);
 
@@ -45,6 +48,7 @@ class CopyList {
   const Direction direction_;
   ReusedList<Range> ranges_;
   ReadOnlyMemory constants_;
+  bool expects_constants_ = false;
 };
 
 struct CopyLists {

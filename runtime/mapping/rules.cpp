@@ -41,6 +41,11 @@ void add_copy(Transaction& table, CopyList& list, const Placement& placement) {
   list.add(table, *placement.entry, placement.item->begin, placement.item->size);
 }
 
+void add_download(Transaction& table, CopyLists& copies, const Placement& placement) {
+  if (placement.item->has(map::implicit)) copies.downloads.expect_constants();
+  add_copy(table, copies.downloads, placement);
+}
+
 }  // namespace
 
 Entry* find_entry(EntryIndex& index, const MapItem& item) {
@@ -97,8 +102,7 @@ Result<> find_for_mapping(Transaction& table, const Clauses& clauses, bool is_un
           (leader->role != Role::map || item.size > leader->size))
         leader = &item;
     }
-    Entry& entry = table.create(leader->begin, end);
-    entry.base = leader->base;
+    Entry& entry = table.create(leader->base, leader->begin, end);
     entry.name = leader->name;
     if (leader->role != Role::map) entry.origin = Entry::Origin::implied_pointer;
     created.push_back({&entry, type});
@@ -134,7 +138,7 @@ void list_mapping_copies(Transaction& table, ConstructKind kind, const Placement
     if (!placement.is_new && !is_always) continue;
     if (placement.asks_for(map::to)) add_copy(table, copies.uploads, placement);
     if (!placement.asks_for(map::from) || kind != ConstructKind::region) continue;
-    add_copy(table, copies.downloads, placement);
+    add_download(table, copies, placement);
     if (placement.is_new)
       placement.entry->copy_back =
           std::max(placement.entry->copy_back,
@@ -146,7 +150,7 @@ void list_late_downloads(Transaction& table, const Placements& placements, CopyL
   for (const Placement& placement : placements)
     if (placement.asks_for(map::from) && table.is_closing_here(*placement.entry) &&
         (!placement.is_new || placement.entry->is_shared))
-      add_copy(table, copies.downloads, placement);
+      add_download(table, copies, placement);
 }
 
 // An item that reaches past its entry acts on whatever is present of it.
@@ -190,7 +194,7 @@ void unmap(Transaction& table, const Placements& placements, CopyLists& copies) 
     const bool is_last = !placement.entry->is_referenced();
     if (is_last) table.close(*placement.entry);
     if (!placement.asks_for(map::from) || !(is_last || placement.item->has(map::always))) continue;
-    add_copy(table, copies.downloads, placement);
+    add_download(table, copies, placement);
     if (!is_last) table.hold(*placement.entry, Hold::keep_alive);
   }
 }
@@ -200,7 +204,7 @@ void update(Transaction& table, const Placements& placements, CopyLists& copies)
   for (const Placement& placement : placements) {
     if (placement.entry) table.hold(*placement.entry, Hold::keep_alive);
     if (placement.asks_for(map::to)) add_copy(table, copies.uploads, placement);
-    if (placement.asks_for(map::from)) add_copy(table, copies.downloads, placement);
+    if (placement.asks_for(map::from)) add_download(table, copies, placement);
   }
 }
 

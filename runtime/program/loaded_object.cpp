@@ -27,6 +27,18 @@ std::optional<LoadedObject> find_loaded_object(const void* address) {
   return search.found;
 }
 
+std::uint64_t count_of_loads() {
+  std::uint64_t count = 0;
+  const std::lock_guard lock(loaded_objects_mutex);
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* found) {
+        *static_cast<std::uint64_t*>(found) = object->dlpi_adds;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
 std::vector<AddressRange> list_read_only_ranges() {
   std::vector<AddressRange> ranges;
   const std::lock_guard lock(loaded_objects_mutex);

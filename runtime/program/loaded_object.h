@@ -27,6 +27,9 @@ struct AddressRange {
   std::uintptr_t end;
 };
 
+// Grows whenever an object is loaded.
+std::uint64_t count_of_loads();
+
 // The segments of all loaded objects that cannot be written, in address order.
 std::vector<AddressRange> list_read_only_ranges();
 

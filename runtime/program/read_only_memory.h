@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/program/registry.h"
 
@@ -19,6 +20,12 @@ class ReadOnlyMemory {
     return is_listed(address);
   }
 
+  // Notices new libraries that have no offload code. That takes the loader's lock.
+  void look_for_new_libraries() {
+    const std::uint64_t loads = count_of_loads();
+    if (std::exchange(loads_, loads) != loads) epoch_ = Registry::no_epoch;
+  }
+
  private:
   bool is_listed(const void* address) {
     const auto wanted = reinterpret_cast<std::uintptr_t>(address);
@@ -33,6 +40,7 @@ class ReadOnlyMemory {
   std::vector<AddressRange> ranges_;
   AddressRange gap_ = {};  // Between two of them, where the latest search ended.
   std::uint64_t epoch_ = Registry::no_epoch;
+  std::uint64_t loads_ = 0;
 };
 
 }  // namespace baton

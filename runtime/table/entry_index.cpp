@@ -19,9 +19,19 @@ Entry* EntryIndex::search(std::uintptr_t address, std::size_t size) {
 
 [[gnu::noinline]] Entry* EntryIndex::find_for_pointer(std::uintptr_t address) {
   if (Entry* entry = find(address, 0)) return entry;
-  const auto [below, above] = entries_.around(address);
-  if (below && address <= below->value.entry->base) return below->value.entry;
-  return above && address >= above->value.entry->base ? above->value.entry : nullptr;
+  // Without a limit, each pointer to unmapped data might cost a walk through the whole table.
+  constexpr int most_searched = 64;
+  auto [below, above] = entries_.around(address);
+  for (int i = 0; i < most_searched; ++i) {
+    if (below && address - below->address > farthest_base_) below = nullptr;
+    if (above && above->address - address > farthest_base_) above = nullptr;
+    if (!below && !above) break;
+    if (below && address <= below->value.entry->base) return below->value.entry;
+    if (above && address >= above->value.entry->base) return above->value.entry;
+    if (below) below = entries_.around(below->address - 1).at_or_below;
+    if (above) above = entries_.around(above->address).above;
+  }
+  return nullptr;
 }
 
 void EntryIndex::erase(Entry& entry) {

@@ -22,12 +22,17 @@ class EntryIndex {
     return search(address, size);
   }
 
-  // The entry that a pointer refers to: the one around it, or else a neighbour whose base address
+  // The entry that a pointer refers to: the one around it, or else one nearby whose base address
   // it lies up to (OpenMP 5.2, 5.8.6, the extended address range).
   Entry* find_for_pointer(std::uintptr_t address);
 
   // The range must be free.
-  void insert(Entry& entry) { entries_.insert(entry.begin, {&entry, entry.end}); }
+  void insert(Entry& entry) {
+    entries_.insert(entry.begin, {&entry, entry.end});
+    if (entry.base != entry.begin)
+      farthest_base_ = std::max(
+          farthest_base_, std::max(entry.base, entry.begin) - std::min(entry.base, entry.begin));
+  }
 
   // Its attachments go too.
   void erase(Entry& entry);
@@ -69,6 +74,7 @@ class EntryIndex {
 
   AddressMap<Listed> entries_;
   AddressMap<Attachment> attachments_;
+  std::size_t farthest_base_ = 0;  // From its entry's start, of any entry so far.
   std::uint64_t era_ = 1;
   std::array<Lookup, 1 << lookup_bits> lookups_;
 };

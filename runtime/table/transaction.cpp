@@ -94,10 +94,11 @@ void Transaction::wait_for_progress(Claim& other) {
   table_.monitor_.notify_all();
 }
 
-Entry& Transaction::create(std::uintptr_t begin, std::uintptr_t end) {
+Entry& Transaction::create(std::uintptr_t base, std::uintptr_t begin, std::uintptr_t end) {
   Entry& entry = claim_.spare_entries_.empty() ? *new Entry : *claim_.spare_entries_.pop_back();
   static constinit Entry blank = {.state = Entry::State::created};  // Copying beats clearing.
   entry = blank;
+  entry.base = base;
   entry.begin = begin;
   entry.end = end;
   entry.owner = &claim_;

@@ -57,7 +57,7 @@ class Transaction {
   // Taking things.
 
   // The range must be free. Others will wait for this construct's uploads before they use it.
-  Entry& create(std::uintptr_t begin, std::uintptr_t end);
+  Entry& create(std::uintptr_t base, std::uintptr_t begin, std::uintptr_t end);
   bool is_created_here(const Entry& entry) const { return is_own(entry, Entry::State::created); }
 
   // True once for each entry and purpose, until the lock is next given up.

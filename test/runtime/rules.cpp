@@ -182,6 +182,33 @@ CASE(constants_are_not_copied_back) {
   CHECK_EQUAL(words[1][0], 'c');
 }
 
+static int third_of(const int (&table)[4]) {
+  int found = 0;
+#pragma omp target map(from : found)
+  found = table[2] * ON_DEVICE;
+  return found;
+}
+
+CASE(constants_of_a_later_library_are_not_copied_back) {
+  const int own[4] = {1, 2, 3, 4};
+  CHECK_EQUAL(third_of(own), 3);
+  const void* table = dlsym(dlopen(getenv("LIBRARY"), RTLD_NOW), "late_primes");
+  CHECK_EQUAL(third_of(*static_cast<const int(*)[4]>(table)), 5);
+}
+
+CASE(a_pointer_finds_its_section_beyond_other_entries) {
+  int all[110] = {}, found = 0;
+  int *whole = all, *first = all + 20, *second = all + 50;
+  whole[100] = 7;
+#pragma omp target data map(to : whole[100 : 10], first[ : 10], second[ : 10])
+  {
+    whole[100] = -1;
+#pragma omp target map(from : found)
+    found = whole[100] * ON_DEVICE;
+  }
+  CHECK_EQUAL(found, 7);
+}
+
 static std::size_t heap_bytes() {
   const struct mallinfo2 heap = mallinfo2();
   return heap.uordblks + heap.hblkhd;

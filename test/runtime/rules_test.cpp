@@ -46,7 +46,15 @@ TEST_P(Rules, StorageIsAlignedLikeItsOriginal) {
   expect_pass(command("storage_is_aligned_like_its_original"));
 }
 
-TEST_P(Rules, ConstantsAreNotCopiedBack) { expect_pass(command("constants_are_not_copied_back")); }
+TEST_P(Rules, ConstantsAreNotCopiedBack) {
+  expect_pass(command("constants_are_not_copied_back"));
+  expect_pass(command("constants_of_a_later_library_are_not_copied_back")
+                  .with({{"LIBRARY", build_dir() + "/test/runtime/libconstants.so"}}));
+}
+
+TEST_P(Rules, APointerFindsItsSectionBeyondOtherEntries) {
+  expect_pass(command("a_pointer_finds_its_section_beyond_other_entries"));
+}
 
 TEST(Unmapping, GivesTheHeapBack) {
   if (is_sanitized()) GTEST_SKIP() << "a sanitizer replaces the heap that this measures";

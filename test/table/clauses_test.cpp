@@ -119,6 +119,22 @@ TEST(Clauses, AStridedSectionBecomesItsRuns) {
   EXPECT_FALSE(read(ConstructKind::region, written));
 }
 
+TEST(Clauses, AStridedSectionsRunsGoThroughItsMapper) {
+  const abi::Mapper mapper = [](void* handle, void* /*base*/, void* begin, std::int64_t size,
+                                std::uint64_t type, const char* name) {
+    int* next = static_cast<int*>(begin) + 1;
+    push_mapper_component(handle, next, next, size, type, name);
+  };
+  abi::Dimension dimensions[] = {{1, 3, 2 * sizeof(int)}, {0, 1, sizeof(int)}};
+  const Clauses clauses = read(ConstructKind::update,
+                               {{numbers, dimensions, 2, map::to | map::non_contiguous}}, &mapper)
+                              .value();
+  std::vector<std::uintptr_t> copied;
+  for (const MapItem& item : clauses.items)
+    if (item.role == Role::map && item.has(map::to)) copied.push_back(item.begin);
+  EXPECT_EQ(copied, (std::vector{at(&numbers[2]), at(&numbers[4]), at(&numbers[6])}));
+}
+
 TEST(Clauses, ImpossibleItemsAreNamed) {
   const auto error_of = [](std::int64_t size, std::uint64_t type) {
     const auto clauses =
