@@ -50,7 +50,7 @@ class Build:
             "OMP_TARGET_OFFLOAD": "mandatory",
             "KMP_WARNINGS": "0",
             **preloaded,
-        })
+        }, is_on_stock=bool(runtime.stock))
 
     def simulated(self, runtime: Runtime, plugin: str, program: str, *arguments: str) -> Command:
         """Runs perf_PROGRAM_gpu on one simulated driver."""

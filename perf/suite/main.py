@@ -10,9 +10,10 @@ from pathlib import Path
 
 from suite import plot, tables
 from suite.build import RUNTIMES, Build
-from suite.process import RunFailed
+from suite.process import RunFailed, StockAborted
 from suite.results import Key, Results
-from suite.sections import CHAINS, COUNTED_SCENARIOS, SCENARIOS, SECTIONS, SWEEPS, AnyTrial, Plan
+from suite.sections import (CHAINS, COUNTED_SCENARIOS, SCENARIOS, SECTIONS, SWEEPS, AnyTrial,
+                            Figures, Plan)
 from suite.targets import measured_targets
 
 DESCRIPTION = """Runs the same binaries on Baton and on stock libomptarget 16, 19 and 22, checks
@@ -53,6 +54,14 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
+def run_trial(trial: AnyTrial, results: Results) -> dict[str, Figures]:
+    try:
+        return trial.run()
+    except StockAborted:
+        results.notes.append(f"Run again, since stock aborted: {trial.label} on {trial.runtime}.")
+        return trial.run()
+
+
 def run_trials(trials: list[AnyTrial], results: Results) -> None:
     """In rounds, so that a slow spell of the machine falls on every runtime alike."""
     rounds = max(trial.repeats for trial in trials)
@@ -66,7 +75,7 @@ def run_trials(trials: list[AnyTrial], results: Results) -> None:
         elif done == 0 or trial.section != schedule[done - 1].section:
             print(progress, file=sys.stderr, flush=True)
         try:
-            measured = {} if trial in failed else trial.run()
+            measured = {} if trial in failed else run_trial(trial, results)
         except RunFailed as failure:
             failed.add(trial)
             results.failures.append(f"{trial.label} on {trial.runtime}: {failure}")

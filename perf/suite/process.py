@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 TIME_LIMIT_S = 300
 
@@ -16,6 +16,10 @@ FOREIGN_SETTINGS = ("BATON_", "LIBOMP", "OMP_", "KMP_", "LD_")
 
 class RunFailed(Exception):
     """A program gave a wrong answer, crashed or ran out of time."""
+
+
+class StockAborted(RunFailed):
+    """Stock's runtime, or libomp under it, now and then fails an assertion of its own."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +41,16 @@ class Output:
 class Command:
     arguments: list[str]
     settings: dict[str, str]
+    is_on_stock: bool = False
 
     def with_settings(self, **settings: str) -> "Command":
-        return Command(self.arguments, self.settings | settings)
+        return replace(self, settings=self.settings | settings)
 
     def with_arguments(self, *arguments: str) -> "Command":
-        return Command([*self.arguments, *arguments], self.settings)
+        return replace(self, arguments=[*self.arguments, *arguments])
 
     def under(self, *launcher: str) -> "Command":
-        return Command([*launcher, *self.arguments], self.settings)
+        return replace(self, arguments=[*launcher, *self.arguments])
 
     def __str__(self) -> str:
         assignments = (f"{name}={shlex.quote(value)}" for name, value in self.settings.items())
@@ -78,5 +83,7 @@ class Command:
             watchdog.cancel()
         if process.returncode != 0:
             ending = "time limit" if seconds >= TIME_LIMIT_S else f"status {process.returncode}"
-            raise RunFailed(f"{ending} from: {self}\n{errors[-1000:].strip()}")
+            aborted = self.is_on_stock and process.returncode == -signal.SIGABRT
+            failure = StockAborted if aborted else RunFailed
+            raise failure(f"{ending} from: {self}\n{errors[-1000:].strip()}")
         return Output(text, seconds)
