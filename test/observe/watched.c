@@ -100,7 +100,12 @@ CASE(is_killed) {
 static void* offload_for_ever(void* warmed_up) {
   repeat(NULL);
   if (warmed_up) sem_post(warmed_up);
-  for (;;) repeat(NULL);
+  // It names its device: libomp may abort if it is asked for the default one as it shuts down.
+  for (int count = 0;;) {
+#pragma omp target map(count) device(0)
+    count = ON_DEVICE;
+    CHECK(count);
+  }
 }
 
 // The signal finds this thread at some point of a region or of recording it, and another busy too.
