@@ -26,7 +26,8 @@ class MappingTable {
   BlockCache& memory_;
   Monitor monitor_;
   std::uint64_t visit_ = 0;
-  std::vector<Claim*> claims_;  // Those that others may wait for.
+  std::uint64_t freeing_retirements_ = 0;  // Of constructs that had memory to give back.
+  std::vector<Claim*> claims_;             // Those that others may wait for.
   EntryIndex index_;
 };
 

@@ -201,6 +201,7 @@ void Transaction::retire() {
   erase_closing();
   claim_.place_.lane = nullptr;
   ++claim_.run_;
+  table_.freeing_retirements_ += claim_.frees_memory_;
   claim_.stage_ = Claim::Stage::preparing;
   claim_.downloads_directly_ = claim_.frees_memory_ = false;
   table_.monitor_.notify_all();

@@ -74,11 +74,15 @@ class Transaction {
   Result<> allocate_and_wait(Allocate allocate) {
     constexpr int max_waits = 64;
     claim_.frees_memory_ = true;
+    // A failure is final only if nobody else had memory before, during or after the attempt.
+    bool was_alone = false;
     for (int waits = 0;; ++waits) {
+      const std::uint64_t freed_before = table_.freeing_retirements_;
       Result<> allocated = unlocked(allocate);
-      if (allocated || allocated.error().kind != ErrorKind::out_of_resources ||
-          waits == max_waits || (!wait_for_memory() && waits > 0))
+      if (allocated || allocated.error().kind != ErrorKind::out_of_resources || waits == max_waits)
         return allocated;
+      const bool is_alone = !wait_for_memory() && table_.freeing_retirements_ == freed_before;
+      if (std::exchange(was_alone, is_alone) && is_alone) return allocated;
     }
   }
 
