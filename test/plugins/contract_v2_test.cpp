@@ -316,6 +316,8 @@ TEST_P(ContractV2, AWaitForUploadsDoesNotWaitForTheKernel) {
         std::iota(source, source + 2, word(on_device));
         const Copy uploads[] = {{on_device, source, 8, first},
                                 {on_device + 1, source + 1, 8, second}};
+        const v2::Fill clear{on_device + 2, 8, std::byte{0}};  // New memory may hold anything.
+        must(other->submit_and_wait({.fills = {&clear, 1}}));
         const v2::Fill fill{on_device + 2, 8, std::byte{0xff}};
         Gate gate(*rig);
         const Ticket ticket = must(rig->queue->submit({.uploads = uploads,
