@@ -92,7 +92,6 @@ Result<> Job::run_on_caller(Run run_batch) {
     return result;
   };
   if (!uploads.empty()) {
-    copies.clear();
     for (const Transfer& each : uploads)
       copies.push_back({each.device, each.host, each.size, Route::pageable});
     BATON_TRY(run_phase(batch.uploads, copies));
@@ -196,6 +195,7 @@ void Job::end(bool is_device_done) {
   }
   uploads.clear();
   downloads.clear();
+  copies_on_caller_.clear();
   launch.kernel = nullptr;
   listener = nullptr;
   timer = nullptr;

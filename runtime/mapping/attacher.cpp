@@ -78,9 +78,9 @@ void Attacher::attach_mapped(Transaction& table, bool is_unified, CopyList& uplo
     if (std::cmp_not_equal(link.clause->private_owner, index) || !link.pointee ||
         offset >= item.size || item.size - offset < sizeof(void*))
       continue;
-    if (translated_privates_.size() <= index) translated_privates_.resize(index + 1);
-    std::vector<std::byte>& copy = translated_privates_[index];
-    if (copy.empty()) copy.assign(bytes.begin(), bytes.end());
+    while (translated_privates_.size() <= index) translated_privates_.emplace_back();
+    ReusedList<std::byte>& copy = translated_privates_[index];
+    if (copy.empty()) copy.append(bytes);
     std::memcpy(&copy[offset], &link.device_value, sizeof(void*));
     bytes = copy;
   }
@@ -90,7 +90,7 @@ void Attacher::attach_mapped(Transaction& table, bool is_unified, CopyList& uplo
 void Attacher::clear() {
   if (links_.empty()) return;
   links_.clear();
-  for (std::vector<std::byte>& copy : translated_privates_) copy.clear();
+  for (ReusedList<std::byte>& copy : translated_privates_) copy.clear();
 }
 
 }  // namespace baton

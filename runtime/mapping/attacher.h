@@ -1,6 +1,8 @@
 // Points the device's copies of pointers at the device's copies of what they point to.
 #pragma once
 
+#include <deque>
+
 #include "runtime/clauses/clauses.h"
 #include "runtime/mapping/copy_list.h"
 
@@ -37,7 +39,9 @@ class Attacher {
   static bool should_attach(const Transaction& table, const Link& link, bool is_unified);
 
   ReusedList<Link> links_;
-  std::vector<std::vector<std::byte>> translated_privates_;  // By the private item's index.
+
+  // By the private item's index. A deque, so that adding one moves no other's bytes.
+  std::deque<ReusedList<std::byte>> translated_privates_;
 };
 
 }  // namespace baton
