@@ -64,8 +64,8 @@ constinit Import<void(Location, int, int)> set_thread_limit("__kmpc_set_thread_l
 constinit Import<int(Location)> thread_number("__kmpc_global_thread_num");
 constinit Import<bool(int)> has_task_team("__kmpc_omp_has_task_team");
 constinit Import<void**(int)> get_async_handle("__kmpc_omp_get_target_async_handle_ptr");
-constinit Import<void(Location, int, int, Dependence*, int, Dependence*)> wait_deps(
-    "__kmpc_omp_wait_deps");
+constinit Import<void(Location, int)> begin_taskgroup("__kmpc_taskgroup");
+constinit Import<void(Location, int)> end_taskgroup("__kmpc_end_taskgroup");
 constinit Import<int(Location, int)> taskwait("__kmpc_omp_taskwait");
 constinit Import<void(Location, int, Task*)> begin_undeferred("__kmpc_omp_task_begin_if0");
 constinit Import<void(Location, int, Task*)> end_undeferred("__kmpc_omp_task_complete_if0");
@@ -117,11 +117,23 @@ void** async_handle() {
   return thread >= 0 && has_task_team.get()(thread) ? current_task(thread) : nullptr;
 }
 
+void order_mutual_exclusions(std::span<Dependence> dependences) {
+  for (Dependence& each : dependences)
+    if (each.kind == dependence::mutexinoutset) each.kind = dependence::inout;
+}
+
+// libomp's own wait, __kmpc_omp_wait_deps, keeps its record on the stack, and in older releases it
+// returns while a predecessor's thread has still to write there. A task's record is on the heap.
 void wait_for_dependences(Location location, int thread, std::span<Dependence> dependences,
                           std::span<Dependence> unaliased) {
-  if ((dependences.empty() && unaliased.empty()) || !wait_deps.get()) return;
-  wait_deps.get()(location, thread, static_cast<int>(dependences.size()), dependences.data(),
-                  static_cast<int>(unaliased.size()), unaliased.data());
+  if ((dependences.empty() && unaliased.empty()) || !own_start_after.get()) return;
+  order_mutual_exclusions(dependences);
+  order_mutual_exclusions(unaliased);
+  begin_taskgroup.get()(location, thread);
+  Task* empty = allocate_task(location, thread, task_flag::tied, [](int, Task*) { return 0; });
+  own_start_after.get()(location, thread, empty, static_cast<int>(dependences.size()),
+                        dependences.data(), static_cast<int>(unaliased.size()), unaliased.data());
+  end_taskgroup.get()(location, thread);
 }
 
 void run_as_task(std::function<void()> work, std::span<void* const> depend_objects) {

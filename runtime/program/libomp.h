@@ -47,6 +47,10 @@ inline constexpr std::uint8_t all_memory = 0x80;
 
 inline Dependence inout_on(std::intptr_t address) { return {address, 1, dependence::inout}; }
 
+// Turns mutexinoutset into inout, for a task that stands for work which runs outside it: libomp
+// excludes other tasks only while this one is scheduled.
+void order_mutual_exclusions(std::span<Dependence> dependences);
+
 // These have a meaning for a program without libomp too.
 
 int default_device();
@@ -57,6 +61,7 @@ bool can_poll_tasks();
 // Where the current task keeps that handle; null if the task cannot outlast its routine.
 void** async_handle();
 
+// Other tasks may run meanwhile. The lists are edited.
 void wait_for_dependences(Location location, int thread, std::span<Dependence> dependences,
                           std::span<Dependence> unaliased = {});
 

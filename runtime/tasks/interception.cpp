@@ -180,9 +180,7 @@ void start_link(Location location, int thread, const std::shared_ptr<Link>& link
     }
   }
 
-  // libomp excludes a stand-in only while it is scheduled, and the kernel may run before that.
-  for (Dependence& each : dependences)
-    if (each.kind == libomp::dependence::mutexinoutset) each.kind = libomp::dependence::inout;
+  libomp::order_mutual_exclusions(dependences);  // The kernel may run before its stand-in does.
   simplify(dependences);
   link->has_explicit_parent = libomp::is_in_explicit_task();
   if (link->is_on_gpu) link->state = Node::State::waiting;

@@ -393,6 +393,36 @@ CASE(interop_waits_for_its_dependences) {
   }
 }
 
+// Whether another thread writes to the part of the stack that this thread has just left.
+__attribute__((noinline)) static int stack_is_disturbed(void) {
+  volatile int words[1024];
+  int changed = 0;
+  for (int i = 1023; i >= 0; --i) words[i] = 1000;
+  for (int i = 0; i < 1024; ++i) changed += words[i] != 1000;
+  return changed;
+}
+
+CASE(interop_waits_for_dependences_on_another_thread) {
+  check_offload_works();
+  int value = 0;
+  omp_interop_t object = omp_interop_none;
+#pragma omp interop init(target : object)
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  {
+    const double end = omp_get_wtime() + (plugin_is("host") ? 0.3 : 0.01);
+    for (int round = 1; round < 3 || omp_get_wtime() < end; ++round) {
+#pragma omp task depend(mutexinoutset : value) shared(value)
+      ++value;
+      for (volatile int delay = 0; delay < round % 700; ++delay) continue;
+#pragma omp interop use(object) depend(mutexinoutset : value)
+      CHECK(!stack_is_disturbed());
+      CHECK_EQUAL(value, round);
+    }
+  }
+#pragma omp interop destroy(object)
+}
+
 CASE_FAILS(construct_on_an_unknown_device_fails, "99") {
   int value = 0;
 #pragma omp target enter data map(to : value) device(no_such_device)
