@@ -20,7 +20,15 @@ static void start_chunk(const struct PipelineBuffer* buffer) {
 }
 
 static void wait_for_chunk(const struct PipelineBuffer* buffer) {
+#if __clang_major__ >= 19
 #pragma omp taskwait depend(in : buffer->out[0])
+#else
+  // The same wait. In older releases of libomp, `taskwait depend` often corrupts the stack.
+#pragma omp taskgroup
+#pragma omp task depend(in : buffer->out[0])
+  {
+  }
+#endif
 }
 
 static void pipeline(struct Timer* timer, long bytes) {

@@ -9,6 +9,7 @@ namespace baton::tasks {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
 // A full lane holds far more work than this.
 constexpr auto time_between_polls = 50us;
@@ -19,6 +20,9 @@ constexpr std::size_t usual_backlog_limit = 1024;
 // How long a parent waits for any link to finish. A host task may be one that only it can run.
 constexpr auto usual_patience = 1000ms;
 constexpr auto patience_with_host_tasks = 20ms;
+
+// In a longer pause between two polls the whole process may have stood still.
+constexpr auto longest_counted_pause = 10ms;
 
 }  // namespace
 
@@ -70,16 +74,18 @@ std::vector<libomp::Dependence> Chains::wait_for_backlog(const void* parent, boo
   // A GPU is to keep its queue full. On the CPU, short links can run at once when all are done.
   const std::size_t wanted = on_gpu ? usual_backlog_limit / 2 : 0;
   ++family.open;
-  auto last_progress = std::chrono::steady_clock::now();
+  auto last_poll = Clock::now();
+  Clock::duration idle{};
   for (std::size_t unfinished = family.unfinished; family.unfinished > wanted;) {
     poll_foremost(lock, Caller::openmp_thread);
-    const auto now = std::chrono::steady_clock::now();
+    const auto now = Clock::now();
+    idle += std::min<Clock::duration>(now - std::exchange(last_poll, now), longest_counted_pause);
     if (std::exchange(unfinished, family.unfinished) != family.unfinished) {
-      last_progress = now;
+      idle = {};
       continue;
     }
     const bool is_up_to_host = foremost_.empty() && family.unfinished_host_tasks > 0;
-    if (now - last_progress > (is_up_to_host ? patience_with_host_tasks : usual_patience)) {
+    if (idle > (is_up_to_host ? patience_with_host_tasks : usual_patience)) {
       family.backlog_limit *= 4;
       break;
     }

@@ -46,8 +46,8 @@ int get_apertures(kfd_ioctl_get_process_apertures_new_args& request) {
 }
 
 int get_clocks(kfd_ioctl_get_clock_counters_args& request) {
-  request.gpu_clock_counter = gpu_ticks();
   request.cpu_clock_counter = request.system_clock_counter = host_nanoseconds();
+  request.gpu_clock_counter = gpu_ticks(request.cpu_clock_counter);
   request.system_clock_freq = 1'000'000'000;
   return 0;
 }

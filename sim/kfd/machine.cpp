@@ -50,8 +50,8 @@ uint64_t host_nanoseconds() {
   return now.tv_sec * kNanosecondsPerSecond + now.tv_nsec;
 }
 
-uint64_t gpu_ticks() {
-  return host_nanoseconds() / (kNanosecondsPerSecond / gfx9::kRealTimeClockHertz);
+uint64_t gpu_ticks(uint64_t nanoseconds) {
+  return nanoseconds / (kNanosecondsPerSecond / gfx9::kRealTimeClockHertz);
 }
 
 }  // namespace baton::sim::kfd

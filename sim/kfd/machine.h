@@ -41,6 +41,6 @@ inline constexpr int kFirstRenderMinor = 128;
 
 // The host's clock, and the same moment in the ticks of a GPU's timestamps.
 uint64_t host_nanoseconds();
-uint64_t gpu_ticks();
+uint64_t gpu_ticks(uint64_t nanoseconds = host_nanoseconds());
 
 }  // namespace baton::sim::kfd

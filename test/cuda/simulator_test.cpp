@@ -205,9 +205,9 @@ TEST(CudaSimulator, ReadsPinnedMemoryInStreamOrderAndPageableMemoryAtOnce) {
   Session session;
   session.block_stream();
   session.upload(session.cells[0], session.pinned, 4, session.stream);
+  session.pinned[0] = 5;
   EXPECT_EQ(session.query_stream(session.stream), 600);
   EXPECT_EQ(counted("waits"), 0);
-  session.pinned[0] = 5;
   session.pinned[1] = 1;
   int pageable = 0;
   session.download(&pageable, session.cells[0], 4, session.stream);

@@ -326,7 +326,7 @@ TEST(JitSharing, ACrowdIsRightWhileWritersDieAndEntriesAreDamaged) {
   {
     const std::jthread killer(kill_writers);
     const std::jthread damager(damage_entries);
-    for (int round = 0; round < 10 && (round < 2 || deaths < 2); ++round)
+    for (int round = 0; round < 50 && (round < 2 || deaths < 2); ++round)
       pass_together(rig.start(), crowd);
   }
   EXPECT_GE(deaths, 2);

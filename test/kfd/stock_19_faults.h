@@ -42,6 +42,8 @@ inline constexpr Stock19Fault stock_19_faults[] = {
      "threads_update_slices_of_resident_data", false},
     {"an exit waits for the kernel of a region that has dropped its references",
      "data_is_unmapped_under_a_running_region", false},
+    {"interop waits for its dependences with a routine of libomp that can corrupt the stack",
+     "interop_waits_for_dependences_on_another_thread", false},
     {"it believes this release, which says that no kernel has a dynamic stack",
      "recursion_needs_a_stack arith_calls", true, "5.2"},
     {"it has no other way when read-only pages cannot be locked",

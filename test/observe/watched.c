@@ -97,20 +97,29 @@ CASE(is_killed) {
   raise(SIGKILL);
 }
 
-static void* offload_for_ever(void* warmed_up) {
-  repeat(NULL);
-  if (warmed_up) sem_post(warmed_up);
-  // It names its device: libomp may abort if it is asked for the default one as it shuts down.
-  for (int count = 0;;) {
+// It names its device: libomp may abort if it is asked for the default one as it shuts down.
+static void offload_briefly(void) {
+  int count = 0;
 #pragma omp target map(count) device(0)
-    count = ON_DEVICE;
-    CHECK(count);
-  }
+  count = ON_DEVICE;
+  CHECK(count);
+}
+
+// A region allocates when it is new, and no handler may call exit from within malloc.
+static void warm_up(void) {
+  repeat(NULL);
+  for (int i = 0; i < 4; ++i) offload_briefly();
+}
+
+static void* offload_for_ever(void* warmed_up) {
+  warm_up();
+  sem_post(warmed_up);
+  for (;;) offload_briefly();
 }
 
 // The signal finds this thread at some point of a region or of recording it, and another busy too.
 static void offload_until(int signal_number) {
-  repeat(NULL);
+  warm_up();
   pthread_t other;
   // libomp cannot exit from a thread that it is still registering.
   static sem_t warmed_up;
@@ -121,7 +130,7 @@ static void offload_until(int signal_number) {
   timer_t timer;
   CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
   CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 3000000}, NULL) == 0);
-  offload_for_ever(NULL);
+  for (;;) offload_briefly();
 }
 
 static void leave(int number) { exit(0); }

@@ -24,6 +24,14 @@ Environment parse_variables(const std::vector<std::string>& assignments) {
   return variables;
 }
 
+bool is_asked_for(const Case& each) {
+  const char* words = std::getenv("BATON_TEST_CASES");
+  if (words == nullptr || each.arguments.empty()) return true;
+  return std::ranges::any_of(split(words, ','), [&](const std::string& word) {
+    return contains(each.arguments[0], word);
+  });
+}
+
 class ProgramRun : public testing::Test {
  public:
   ProgramRun(const Matrix& matrix, Program program, bool has_cases, Environment variables,
@@ -40,7 +48,7 @@ class ProgramRun : public testing::Test {
     const std::vector<Case> all = cases();
     ASSERT_FALSE(all.empty());
     for (const Case& each : all) {
-      if (is_left_to_others(&each - all.data(), all.size())) continue;
+      if (is_left_to_others(&each - all.data(), all.size()) || !is_asked_for(each)) continue;
       const Command command = command_for(each.arguments).with(each.variables);
       if (matrix_.takes_over && matrix_.takes_over(program_, configuration_, each, command))
         continue;

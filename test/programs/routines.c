@@ -406,7 +406,7 @@ CASE(interop_waits_for_dependences_on_another_thread) {
   check_offload_works();
   int value = 0;
   omp_interop_t object = omp_interop_none;
-#pragma omp interop init(target : object)
+#pragma omp interop init(targetsync : object)
 #pragma omp parallel num_threads(2)
 #pragma omp single
   {

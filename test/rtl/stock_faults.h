@@ -65,6 +65,9 @@ inline constexpr StockFault stock_faults[] = {
      "data_is_unmapped_under_a_running_region", "16 17 18", "amdgpu cuda", false},
     {"`enter data nowait` crashes if the program is optimised, as it is for GPUs",
      "nowait_data_constructs", "18", "host amdgpu cuda", false},
+    {"interop waits for its dependences with a routine of libomp that can corrupt the stack",
+     "interop_waits_for_its_dependences interop_waits_for_dependences_on_another_thread",
+     "16 17 18", "host amdgpu cuda", false},
     {"a forked child hangs at exit", "forked_child_exits_normally", "16", "host amdgpu cuda",
      false},
 };

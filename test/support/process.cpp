@@ -58,6 +58,8 @@ pid_t start(const Command& command, const std::string& folder) {
   if (const char* path = std::getenv("PATH")) environment.emplace("PATH", path);
   environment.emplace("BATON_SIM_STATS", folder + "/counts");
   environment.emplace("BATON_CACHE_DIR", folder + "/cache");
+  // Two runs of mpirun would race to create and remove the same folder.
+  environment.emplace("OMPI_MCA_orte_tmpdir_base", folder);
   std::vector<std::string> variables = assignments(environment);
   std::vector<std::string> words = command.arguments;
   words.insert(words.begin(), command.program);

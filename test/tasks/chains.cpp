@@ -193,8 +193,10 @@ CASE(successors_follow_a_late_link_at_once) {
   Gate* gate = new_gate();
 #pragma omp target data map(tofrom : value)
 #pragma omp parallel num_threads(2)
-#pragma omp masked
-  {
+  if (omp_get_thread_num() != 0) {
+    // If it went to sleep at the barrier just as the first task came, libomp might not wake it.
+    while (!LOAD(all_are_made)) usleep(1000);
+  } else {
 #pragma omp task depend(out : value) shared(all_are_made)
     while (!LOAD(all_are_made)) usleep(1000);
     for (int i = 0; i < 16; ++i) step(gate, &value, i);
@@ -417,7 +419,7 @@ CASE(a_long_chain_takes_no_more_memory) {
     const std::size_t before = heap_bytes();
     for (long i = 1; i < count; ++i) {
       step(nullptr, &values[0], i);
-      if (i % 1000 == 0) most = std::max(most, heap_bytes() - before);
+      if (i % 1000 == 0) most = std::max(most, std::max(heap_bytes(), before) - before);
     }
 #pragma omp taskwait
   }
