@@ -261,24 +261,29 @@ CASE(a_running_kernel_holds_up_no_other_download) {
   CHECK(held[count - 1] == 1 && other[count - 1] == 7);
 }
 
-// More regions get under way than there are threads to wait for them, while none can finish.
-CASE_WITH(nowait_frees_its_thread, "LIBOMP_NUM_HIDDEN_HELPER_THREADS=2") {
+// One thread gets several regions under way, while none can finish. No other thread may take a
+// task meanwhile: it would poll that for ever, and libomp might not come to the later ones.
+CASE_WITH(nowait_frees_its_thread, "LIBOMP_USE_HIDDEN_HELPER_TASK=0") {
   if (plugin_is("host")) skip("the host plugin runs a kernel on the thread that submits it");
   enum { count = 4 };
   int results[count] = {0};
   int* go = llvm_omp_target_alloc_host(sizeof(int), omp_get_default_device());
   *go = 0;
-  for (int* result = results; result < results + count; ++result) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) {
+    for (int* result = results; result < results + count; ++result) {
 #pragma omp target nowait is_device_ptr(go) map(from : result[ : 1])
-    {
-      while (*(volatile int*)go == 0) continue;
-      result[0] = ON_DEVICE;
+      {
+        while (*(volatile int*)go == 0) continue;
+        result[0] = ON_DEVICE;
+      }
+#pragma omp taskyield
+      CHECK(is_mapped(result));
     }
-  }
-  for (int i = 0; i < count; ++i) {
-    while (!is_mapped(&results[i])) usleep(1000);
-  }
-  __atomic_store_n(go, 1, __ATOMIC_RELEASE);
+    __atomic_store_n(go, 1, __ATOMIC_RELEASE);
 #pragma omp taskwait
+  } else {
+    while (__atomic_load_n(go, __ATOMIC_ACQUIRE) == 0) usleep(1000);
+  }
   for (int i = 0; i < count; ++i) CHECK_EQUAL(results[i], 1);
 }
