@@ -42,6 +42,11 @@ inline constexpr Stock19Fault stock_19_faults[] = {
      "threads_update_slices_of_resident_data", false},
     {"an exit waits for the kernel of a region that has dropped its references",
      "data_is_unmapped_under_a_running_region", false},
+    {"a region drops its references at launch, so another's copy back can overtake its kernel",
+     "threads_map_one_counter threads_map_one_large_array threads_that_openmp_did_not_start "
+     "threads_enter_and_exit_the_same_data nowait_regions_share_one_counter "
+     "data_comes_and_goes_on_another_thread",
+     false},
     {"interop waits for its dependences with a routine of libomp that can corrupt the stack",
      "interop_waits_for_dependences_on_another_thread", false},
     {"it believes this release, which says that no kernel has a dynamic stack",
