@@ -150,7 +150,12 @@ Result<> Job::submit_next_batch(std::span<const v2::Predecessor> after) {
     BATON_TRY(submit(batch));
     listener->uploads_started({batch.marks_uploads ? &queue() : nullptr, ticket_},
                               series_.downloads_directly());
-    if (blocking_downloads > 0) BATON_TRY(submit(rest));
+    // The kernel is under way, and out_of_resources would say that nothing has started.
+    if (auto submitted = blocking_downloads > 0 ? submit(rest) : Result<>(); !submitted) {
+      Error error = std::move(submitted.error());
+      if (error.kind == ErrorKind::out_of_resources) error.kind = ErrorKind::other;
+      return Failure(std::move(error));
+    }
   }
   series_.stage_meanwhile();
   costs_.staged_bytes = series_.staged_bytes();

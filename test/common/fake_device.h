@@ -18,6 +18,7 @@ class FakeDevice final : public v2::Device {
  public:
   Routes offered;
   bool refuses_locks = false;
+  bool refuses_downloads = false;
   bool has_real_memory = true;  // Otherwise allocations are only addresses.
   std::size_t capacity = SIZE_MAX;
   // Runs first in allocate, release, lock, unlock and find_pinned, and gets that name.
@@ -89,6 +90,8 @@ class FakeDevice final : public v2::Device {
     explicit LateQueue(FakeDevice& device) : device_(device) {}
 
     Result<v2::Ticket> submit(const v2::Batch& batch) override {
+      if (device_.refuses_downloads && !batch.downloads.empty())
+        return fail(ErrorKind::out_of_resources, "it has no more events");
       uploads_.assign(batch.uploads.begin(), batch.uploads.end());
       downloads_.assign(batch.downloads.begin(), batch.downloads.end());
       return v2::Ticket{++submitted_};

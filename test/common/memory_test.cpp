@@ -131,6 +131,26 @@ TEST(Transfers, DriverThatStagesGetsLargeRangesAndTheirWaitsAreCounted) {
   EXPECT_EQ(trip.rig.device->lock_calls, 0);
 }
 
+TEST(Transfers, StagingIsNotReusedIfOnlyTheDownloadsOfAJobAreRefused) {
+  struct : Job::Listener {
+    void uploads_started(UploadMark /*mark*/, bool /*downloads_directly*/) override {}
+    std::span<const HostRange> unwanted_downloads() override { return {}; }
+  } listener;
+  FakeContext rig;
+  Job job(rig.open({.pageable = true}));
+  rig.device->refuses_downloads = true;
+  Buffer host = noise(MiB, 6), device(MiB);
+  const Kernel kernel{};
+  job.listener = &listener;
+  job.uploads.push_back({device.data(), host.data(), 100});
+  job.launch.kernel = &kernel;
+  job.downloads.push_back({device.data(), host.data(), MiB});
+  const Result<> started = job.start();
+  ASSERT_FALSE(started);
+  EXPECT_EQ(started.error().message, "it has no more events");
+  EXPECT_GE(rig.context->memory(MemoryKind::pinned).usage().in_use, 100U);
+}
+
 TEST(Transfers, HostFillsOneHalfOfStagingWhileTheDeviceReadsTheOther) {
   FakeContext rig;
   rig.settings.thresholds.staging_bytes = 256 * KiB;
