@@ -51,6 +51,7 @@ static inline void list_runs(const struct Case* listed) {
 }
 
 int main(int argc, char** argv) {
+  ALIGN_STACK_TO_A_PAGE();
   const char* wanted = argc == 2 ? argv[1] : "";
   if (strcmp(wanted, "--list") == 0) {
     for (int i = 0; i < case_count; ++i) list_runs(&cases[i]);

@@ -16,6 +16,12 @@
 #define CHECK_EQUAL(actual, expected) \
   check_equal((long long)(actual), (long long)(expected), #actual, __FILE__, __LINE__)
 
+// Device storage is aligned like its original, so where the stack happens to lie can cost an
+// allocation. After this, in main, two runs make the same driver calls.
+#define ALIGN_STACK_TO_A_PAGE()                  \
+  char on_a_page __attribute__((aligned(4096))); \
+  __asm__ volatile("" : : "r"(&on_a_page))
+
 static inline void check_true(int holds, const char* text, const char* file, int line) {
   if (holds) return;
   fprintf(stderr, "%s:%d: FAIL: %s\n", file, line, text);

@@ -156,6 +156,7 @@ static const struct {
 enum { scenario_count = sizeof scenarios / sizeof *scenarios };
 
 int main(int argc, char** argv) {
+  ALIGN_STACK_TO_A_PAGE();
   if (argc == 1) {
     large_bytes = 1 << 20;  // Takes the same route, and a simulator much less time.
     for (int i = 0; i < scenario_count; ++i) scenarios[i].run(3);
