@@ -56,10 +56,10 @@ TEST_P(RealRocr, AgreesWithTheSimulatedLibrary) {
 // The test that is left out counts heap allocations, and ROCr makes its own in each copy.
 TEST_P(RealRocr, ThePluginKeepsVersion2OfTheContract) {
   const Command suite{build_dir() + "/test/plugins/plugins_test",
-                      {"--gtest_filter=Plugins/ContractV2.*/amdgpu-*AllocatesNothing*"}};
+                      {"--gtest_filter=Plugins/ContractV2*/amdgpu-*AllocatesNothing*"}};
   for (int seed = 0; seed < 4; ++seed) {
     const Command seeded = suite.with({{"BATON_SIM_SEED", std::to_string(seed)}});
-    const Outcome outcome = expect_end(GetParam().under(seeded), 0, {"from 1 test suite ran"});
+    const Outcome outcome = expect_end(GetParam().under(seeded), 0, {"from 3 test suites ran"});
     EXPECT_FALSE(outcome.says("Warning")) << outcome;
   }
 }

@@ -93,5 +93,10 @@ class ContractFixture : public testing::TestWithParam<std::string> {
 };
 
 inline const auto every_plugin = testing::Values("host", "amdgpu", "cuda", "example", "version1");
+inline const auto built_in_plugins = testing::Values("host", "amdgpu", "cuda");
+
+inline std::string plugin_name(const testing::TestParamInfo<std::string>& info) {
+  return info.param;
+}
 
 }  // namespace baton::test

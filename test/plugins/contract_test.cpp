@@ -11,6 +11,8 @@ namespace baton::test {
 namespace {
 
 using Contract = ContractFixture;
+// The examples lock nothing, and start a thread for each batch.
+using ContractBuiltIn = ContractFixture;
 
 TEST_P(Contract, DescribesItsDevices) {
   ASSERT_GE(rig->infos.size(), is_example() ? 1 : 2);
@@ -170,8 +172,7 @@ TEST_P(Contract, TheListsNeedLiveOnlyDuringSubmitAndPollingCompletes) {
   must(rig->queue->wait(ticket));
 }
 
-TEST_P(Contract, CopiesLockedMemory) {
-  if (is_example()) GTEST_SKIP() << "it locks nothing";
+TEST_P(ContractBuiltIn, CopiesLockedMemory) {
   auto words = counting_from(1, 6000);
   const auto bytes = words.size() / 2 * sizeof(Word);
   auto* on_device = rig->allocate(MemoryKind::device, bytes);
@@ -253,8 +254,7 @@ TEST_P(Contract, ThreadsSubmitAtOnce) {
     });
 }
 
-TEST_P(Contract, AWarmBatchAllocatesNothingAndWaitsOnce) {
-  if (is_example()) GTEST_SKIP() << "it starts a thread for each batch";
+TEST_P(ContractBuiltIn, AWarmBatchAllocatesNothingAndWaitsOnce) {
   for (const Route route : routes) {
     if (route == Route::pageable && rig->is_simulated()) continue;  // The driver may wait in these.
     AddBatch add(*rig, 8, {&route, 1}, {&route, 1});
@@ -271,8 +271,8 @@ TEST_P(Contract, AWarmBatchAllocatesNothingAndWaitsOnce) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Plugins, Contract, every_plugin,
-                         [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(Plugins, Contract, every_plugin, plugin_name);
+INSTANTIATE_TEST_SUITE_P(Plugins, ContractBuiltIn, built_in_plugins, plugin_name);
 
 class Seeds : public testing::TestWithParam<int> {};
 

@@ -142,10 +142,12 @@ class ContractV2 : public ContractFixture {
   void expect_exact_fills();
 };
 
-TEST_P(ContractV2, TheBuiltInPluginsCarry64Batches) {
-  if (is_example()) GTEST_SKIP() << "any number will do";
-  EXPECT_EQ(batches_in_flight(), 64);
-}
+// The examples may carry any number of batches, start a thread for each, and have no clock.
+using ContractV2BuiltIn = ContractV2;
+// For the plugins that queue ahead: on the others, no batch waits in a queue.
+using ContractV2Ahead = ContractV2;
+
+TEST_P(ContractV2BuiltIn, AQueueCarries64Batches) { EXPECT_EQ(batches_in_flight(), 64); }
 
 TEST_P(ContractV2, TicketsRiseAndStayCompleted) {
   EXPECT_TRUE(must(rig->queue->poll({})));
@@ -167,8 +169,7 @@ TEST_P(ContractV2, TicketsRiseAndStayCompleted) {
   EXPECT_EQ(waits(), waits_before);
 }
 
-TEST_P(ContractV2, AFullQueueOfBatchesRunsInOrderWithOneWait) {
-  if (!queues_ahead()) GTEST_SKIP() << "no batch waits in its queue";
+TEST_P(ContractV2Ahead, AFullQueueOfBatchesRunsInOrderWithOneWait) {
   for (unsigned variant = 0; variant < 3; ++variant) {
     Chain chain = make_chain(batches_in_flight() - 1, variant);
     Gate gate(*rig);
@@ -183,8 +184,7 @@ TEST_P(ContractV2, AFullQueueOfBatchesRunsInOrderWithOneWait) {
   }
 }
 
-TEST_P(ContractV2, AWaitCoversNoLaterBatch) {
-  if (!queues_ahead()) GTEST_SKIP() << "no batch waits in its queue";
+TEST_P(ContractV2Ahead, AWaitCoversNoLaterBatch) {
   for (const Route route : asynchronous_routes()) {
     AddBatch add(*rig, 1, {&route, 1}, {&route, 1});
     Gate gate(*rig);
@@ -196,8 +196,7 @@ TEST_P(ContractV2, AWaitCoversNoLaterBatch) {
   }
 }
 
-TEST_P(ContractV2, AWarmChainAllocatesNothing) {
-  if (is_example()) GTEST_SKIP() << "it starts a thread for each batch";
+TEST_P(ContractV2BuiltIn, AWarmChainAllocatesNothing) {
   AddBatch add(*rig, 2, asynchronous_routes(), asynchronous_routes());
   const Batch batch = add.next();
   const auto run_chain = [&] {
@@ -304,8 +303,7 @@ TEST_P(ContractV2, OthersFollowAndAwaitUploadsWhileTheQueuesUserIsAtWork) {
   EXPECT_EQ(std::vector(result, result + count), counting_from(1, count));
 }
 
-TEST_P(ContractV2, AWaitForUploadsDoesNotWaitForTheKernel) {
-  if (!queues_ahead()) GTEST_SKIP() << "its uploads are known to have landed only with the kernel";
+TEST_P(ContractV2Ahead, AWaitForUploadsDoesNotWaitForTheKernel) {
   auto* source = rig->allocate<Word>(MemoryKind::pinned, 2);
   auto* result = rig->allocate<Word>(MemoryKind::pinned, 3);
   const auto other = rig->create_queue();
@@ -391,8 +389,7 @@ TEST_P(ContractV2, AllocationsHaveTheAlignmentAskedFor) {
 }
 
 // Only the order of the times is checked. A hostile driver may spoil those of engine copies.
-TEST_P(ContractV2, TimedBatchesHaveAnIntervalForEachPhase) {
-  if (is_example()) GTEST_SKIP() << "it has no clock";
+TEST_P(ContractV2BuiltIn, TimedBatchesHaveAnIntervalForEachPhase) {
   using Clock = std::chrono::steady_clock;
   const bool may_spoil_copies = seed() != 0;
   const std::size_t count = batches_in_flight();
@@ -426,8 +423,10 @@ TEST_P(ContractV2, TimedBatchesHaveAnIntervalForEachPhase) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Plugins, ContractV2, every_plugin,
-                         [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(Plugins, ContractV2, every_plugin, plugin_name);
+INSTANTIATE_TEST_SUITE_P(Plugins, ContractV2BuiltIn, built_in_plugins, plugin_name);
+INSTANTIATE_TEST_SUITE_P(Plugins, ContractV2Ahead, testing::Values("amdgpu", "cuda", "example"),
+                         plugin_name);
 
 }  // namespace
 }  // namespace baton::test
