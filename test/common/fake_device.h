@@ -28,6 +28,7 @@ class FakeDevice final : public v2::Device {
   std::size_t allocations = 0;
   std::size_t lock_calls = 0;
   std::size_t waits = 0;
+  v2::Queue* last_queue = nullptr;
   std::vector<Copy> copies;
   std::map<const std::byte*, std::size_t> locked;
   std::map<const std::byte*, std::size_t> pinned;
@@ -81,7 +82,9 @@ class FakeDevice final : public v2::Device {
   Result<std::unique_ptr<Module>> load(Image /*image*/) override { return fail("it runs no code"); }
 
   Result<std::unique_ptr<v2::Queue>> create_queue(QueueUse /*use*/) override {
-    return std::make_unique<LateQueue>(*this);
+    auto queue = std::make_unique<LateQueue>(*this);
+    last_queue = queue.get();
+    return queue;
   }
 
  private:

@@ -146,6 +146,7 @@ TEST(Transfers, StagingIsNotReusedIfOnlyTheDownloadsOfAJobAreRefused) {
   job.launch.kernel = &kernel;
   job.downloads.push_back({device.data(), host.data(), MiB});
   const Result<> started = job.start();
+  const std::unique_ptr<v2::Queue> abandoned(rig.device->last_queue);  // The job leaks it.
   ASSERT_FALSE(started);
   EXPECT_EQ(started.error().message, "it has no more events");
   EXPECT_GE(rig.context->memory(MemoryKind::pinned).usage().in_use, 100U);
