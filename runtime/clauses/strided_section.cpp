@@ -8,13 +8,40 @@
 namespace baton {
 namespace {
 
-bool was_built_by_clang_23_or_newer(const void* address) {
+// The clang that built the object at this address, or 0 if no image says, as a cubin does not.
+int clang_version_at(const void* address) {
   const auto object = find_loaded_object(address);
-  for (const auto& library : registry().snapshot().libraries)
-    if (library->object == object)
-      return std::ranges::any_of(
-          library->images, [](const OffloadImage& image) { return image.clang_version() >= 23; });
-  return false;
+  int version = 0;
+  for (const auto& library : registry().snapshot().libraries) {
+    if (library->object != object) continue;
+    for (const OffloadImage& image : library->images)
+      version = std::max(version, image.clang_version());
+  }
+  return version;
+}
+
+// If a directive has both a strided section and members of a struct, clang before 22 overwrites the
+// last member's address with that of unset stack memory, and shifts the members' descriptors. Where
+// the compiler is unknown, the signs are a strided member of size 0, or another outside its struct.
+bool has_misplaced_members(const abi::MapArrays& arrays) {
+  namespace map = abi::map;
+  bool has_members = false;
+  bool shows_signs = false;
+  for (std::size_t i = 0; i < arrays.count; ++i) {
+    const std::uint64_t type = arrays.types[i];
+    const std::size_t parent = (type >> map::member_of_shift) - 1;
+    if (parent >= arrays.count) continue;
+    has_members = true;
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(arrays.begins[i]) -
+                                  reinterpret_cast<std::uintptr_t>(arrays.begins[parent]);
+    if (type & map::non_contiguous)
+      shows_signs |= arrays.sizes[i] == 0;
+    else if (!(type & map::pointer_and_object))
+      shows_signs |= offset > static_cast<std::size_t>(arrays.sizes[parent]);
+  }
+  if (!has_members) return false;
+  const int version = clang_version_at(arrays.types);
+  return version == 0 ? shows_signs : version < 22;
 }
 
 // Clang 23 counts offsets in bytes and ends on {0, element size, 1}. Older ones count them in rows
@@ -24,10 +51,17 @@ bool has_byte_offsets(std::span<const abi::Dimension> dimensions, const void* ca
   if (element.count != 1 || element.stride != 1) return element.stride == 1;
   const auto outer = dimensions.first(dimensions.size() - 2);
   return std::ranges::any_of(outer, [](const auto& dimension) { return dimension.offset != 0; }) &&
-         was_built_by_clang_23_or_newer(caller_data);
+         clang_version_at(caller_data) >= 23;
 }
 
 std::size_t size_of(const abi::Dimension& element) { return element.count * element.stride; }
+
+auto invalid_descriptors() {
+  return fail(
+      "the descriptors of a non-contiguous section are not valid. Clang before 22 misplaces them "
+      "when the directive names a member of a struct: update contiguous parts, or use a newer "
+      "clang");
+}
 
 // The item's size should count the descriptors. Before clang 23, a size that is not a constant is
 // left as the bytes of the innermost section. Sizes lie in a loaded object only if all are
@@ -44,15 +78,13 @@ Result<std::span<const abi::Dimension>> find_dimensions(const abi::MapArrays& ar
     if (size == count || (matches_bytes && (size > max_count || !find_loaded_object(arrays.sizes))))
       return std::span(first, count);
   }
-  return fail(
-      "the descriptors of a non-contiguous section are not valid. Clang before 22 misplaces them "
-      "when the directive names a member of a struct: update contiguous parts, or use a newer "
-      "clang");
+  return invalid_descriptors();
 }
 
 }  // namespace
 
 Result<StridedSection> decode_strided_section(const abi::MapArrays& arrays, std::size_t position) {
+  if (has_misplaced_members(arrays)) return invalid_descriptors();
   const auto dimensions = BATON_TRY(find_dimensions(arrays, position));
   const bool byte_offsets = has_byte_offsets(dimensions, arrays.types);
   const std::size_t element_bytes = size_of(dimensions.back());

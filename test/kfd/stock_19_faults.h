@@ -22,7 +22,7 @@ inline constexpr Stock19Fault stock_19_faults[] = {
      "update_of_an_inner_block update_with_steps update_with_an_offset_and_a_step "
      "update_of_a_two_dimensional_array strided_update_with_a_variable_length"},
     {"its error has other words than Baton's",
-     "extending_a_mapping_fails strided_update_of_a_member"},
+     "extending_a_mapping_fails strided_update_of_a_member strided_update_beside_members"},
     {"it lacks a routine, a constant or an interop property",
      "host_by_its_number llvm_allocation_routines device_identifiers offload_resumes_after_a_pause "
      "host_by_omp_initial_device interop_names_the_device interop_waits_for_its_dependences"},

@@ -283,6 +283,13 @@ CASE(strided_update_of_a_member) {
   check_record_holds((int[]){3, 4, 9, 14, 17, 18, 21, 0});
 }
 
+CASE(strided_update_beside_members) {
+  int g[rows][columns] = {{0}};
+  number_record_on_device();
+#pragma omp target update from(g[1 : 2][1 : 2], record.middle, record.after[0 : 2])
+  check_record_holds((int[]){9, 22, 23, 0});
+}
+
 CASE_FAILS(strided_update_of_two_members, "a directive of its own") {
   number_record_on_device();
 #pragma omp target update from(record.low[1 : 2 : 3], record.high[1 : 2][1 : 2])
@@ -298,5 +305,11 @@ CASE_FAILS(strided_update_of_a_member, "use a newer clang") {
 #pragma omp target update from(record.middle)
   check_record_holds((int[]){9, 0});
 #pragma omp target update from(record.high[1 : 2][1 : 2])
+}
+
+CASE_FAILS(strided_update_beside_members, "use a newer clang") {
+  int g[rows][columns] = {{0}};
+  number_record_on_device();
+#pragma omp target update from(g[1 : 2][1 : 2], record.middle, record.after[0 : 2])
 }
 #endif

@@ -33,7 +33,7 @@ inline constexpr StockFault stock_faults[] = {
     {"`close` on a member gives it storage that the kernel does not use",
      "close_on_part_of_a_struct_loses_no_write"},
     {"it lets a strided update of a member pass, which Baton refuses",
-     "strided_update_of_a_member"},
+     "strided_update_of_a_member strided_update_beside_members"},
     {"it has no zero-copy maps", "zero_copy_on_request", "16 17", "amdgpu"},
     {"its error has other words than Baton's", "extending_a_mapping_fails"},
     {"it lacks omp_target_is_accessible, omp_get_uid_from_device and pausing",

@@ -135,6 +135,19 @@ TEST(Clauses, AStridedSectionsRunsGoThroughItsMapper) {
   EXPECT_EQ(copied, (std::vector{at(&numbers[2]), at(&numbers[4]), at(&numbers[6])}));
 }
 
+// No image says which clang made these arrays.
+TEST(Clauses, MembersThatAnOldClangMisplacedAreRefused) {
+  constexpr std::uint64_t strided = map::to | map::non_contiguous;
+  constexpr std::uint64_t member = map::to | std::uint64_t{1} << map::member_of_shift;
+  abi::Dimension dimensions[] = {{1, 3, 2 * sizeof(int)}, {0, 1, sizeof(int)}};
+  abi::Dimension leftovers[] = {{0, SIZE_MAX, 8}, {0, 0, 8}, {0, 1, 8}};
+  const Clause parent = {&list, &list, sizeof list, 0};
+  const Clause section = {numbers, dimensions, 2, strided};
+  EXPECT_TRUE(read(ConstructKind::update, {parent, {&list, &list.items, 8, member}, section}));
+  EXPECT_FALSE(read(ConstructKind::update, {parent, {&list, leftovers, 8, member}, section}));
+  EXPECT_FALSE(read(ConstructKind::update, {parent, {&list, leftovers, 0, member | strided}}));
+}
+
 TEST(Clauses, ImpossibleItemsAreNamed) {
   const auto error_of = [](std::int64_t size, std::uint64_t type) {
     const auto clauses =
