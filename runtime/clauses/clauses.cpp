@@ -27,10 +27,6 @@ std::uintptr_t pointer_at(std::uintptr_t slot) {
   return value;
 }
 
-std::int32_t parent_position(const MapItem& item) {
-  return static_cast<std::int32_t>(item.type >> map::member_of_shift) - 1;
-}
-
 MapItem item_at(const abi::MapArrays& arrays, std::size_t position, std::int32_t argument) {
   return {address_of(arrays.bases[position]),
           address_of(arrays.begins[position]),
@@ -61,7 +57,7 @@ bool is_reached_through_host_struct(ConstructKind kind, const abi::MapArrays& ar
     if (item.base - holder.begin >= holder.size) return false;
     item = holder;
   }
-  const auto parent = static_cast<std::size_t>(parent_position(item));
+  const auto parent = static_cast<std::size_t>(map::parent_position(item.type));
   return parent < arrays.count && !(arrays.types[parent] & map::close);
 }
 
@@ -179,7 +175,7 @@ class Decoder {
   void add_capture(MapItem item) {
     if (item.begin == item.base) item.begin = pointer_at(item.base);
     const auto owner =
-        std::ranges::find(out_.privates, parent_position(item), &PrivateItem::position);
+        std::ranges::find(out_.privates, map::parent_position(item.type), &PrivateItem::position);
     out_.links.push_back(
         {item.base, item.begin, item.begin, sizeof(void*), PointerLink::Kind::captured,
          owner == out_.privates.end() ? no_index

@@ -29,7 +29,7 @@ bool has_misplaced_members(const abi::MapArrays& arrays) {
   bool shows_signs = false;
   for (std::size_t i = 0; i < arrays.count; ++i) {
     const std::uint64_t type = arrays.types[i];
-    const std::size_t parent = (type >> map::member_of_shift) - 1;
+    const auto parent = static_cast<std::size_t>(map::parent_position(type));
     if (parent >= arrays.count) continue;
     has_members = true;
     const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(arrays.begins[i]) -
@@ -107,7 +107,7 @@ Result<StridedSection> decode_strided_section(const abi::MapArrays& arrays, std:
 // section can be found if it is the only one that can be at either end.
 Result<std::uintptr_t> locate_strided_member(const abi::MapArrays& arrays, std::size_t position) {
   namespace map = abi::map;
-  const std::size_t parent = (arrays.types[position] >> map::member_of_shift) - 1;
+  const auto parent = static_cast<std::size_t>(map::parent_position(arrays.types[position]));
   if (parent >= arrays.count) return fail("a map item is a member of an item that does not exist");
   const auto dimensions = BATON_TRY(find_dimensions(arrays, position));
   const auto lowest = reinterpret_cast<std::uintptr_t>(arrays.begins[parent]);

@@ -43,6 +43,11 @@ inline constexpr std::uint64_t null_if_absent = 0x8000;
 inline constexpr std::uint64_t non_contiguous = std::uint64_t{1} << 44;
 inline constexpr unsigned member_of_shift = 48;  // Holds the parent's index plus one.
 inline constexpr std::uint64_t member_of = std::uint64_t{0xffff} << member_of_shift;
+
+// The index of the item that this one is a member of, or -1.
+constexpr std::int32_t parent_position(std::uint64_t type) {
+  return static_cast<std::int32_t>(type >> member_of_shift) - 1;
+}
 inline constexpr std::uint64_t known = 0xf7ff | non_contiguous | member_of;
 }  // namespace map
 
